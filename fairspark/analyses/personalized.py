@@ -39,7 +39,7 @@ def solve_personalized(
     rank_from, mass_to, ridden = [], [], []
     for first in range(0, len(codes), _GROUPS_AT_ONCE):
         batch = codes[first : first + _GROUPS_AT_ONCE]
-        forward = walk.ranking("rank_from", groups.members(batch) / groups.sizes[batch])
+        forward = walk.ranking("rank_from", groups.members(batch, 1 / groups.sizes[batch]))
         # With two kinds of node, one mass is what the other leaves.
         backward = walk.expectation(
             "mass_to", groups.members(batch[:1] if len(codes) == 2 else batch)

@@ -1,7 +1,7 @@
 """A runner that only notes the steps, until the algorithm has to see a value."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import Any
 from weakref import WeakSet
@@ -30,13 +30,17 @@ class LazyBlocks(Blocks):
         given = tuple(a.content if isinstance(a, Spread) else a for a in arguments)
         return self.note("each", step=step, arguments=given)
 
+    def recomputed(self, step: Callable[..., Part], arguments: Sequence[Any]) -> Spread[Part]:
+        spread = self.each(step, arguments)
+        spread.content.kind = "recomputed"
+        return spread
+
     def exchange(self, outboxes: Spread[list[Part]]) -> Spread[list[Part]]:
         return self.note("exchange", arguments=(outboxes.content,))
 
     def gather(self, spreads: Sequence[Spread[Any]]) -> list[list[Any]]:
         # What the algorithm no longer refers to it cannot ask for again, so that is not stored.
-        values = (spread.content for spread in self._referred_to)
-        if wanted := [value for value in values if value.kind not in ("stored", "number")]:
+        if wanted := list({v for spread in self._referred_to for v in _unstored(spread.content)}):
             home = self.compute(wanted)
             for value in wanted:
                 value.kind, value.step, value.arguments, value.home = "stored", None, (), home
@@ -46,3 +50,12 @@ class LazyBlocks(Blocks):
         spread: Spread[Any] = Spread(self, Value(next(self._names), kind, **details))
         self._referred_to.add(spread)
         return spread
+
+
+def _unstored(value: Value) -> Iterator[Value]:
+    """What must yet be stored for the value to be had later."""
+    if value.kind == "recomputed":
+        for source in value.inputs:
+            yield from _unstored(source)
+    elif value.kind not in ("stored", "number"):
+        yield value

@@ -34,6 +34,9 @@ class Blocks(ABC):
     @abstractmethod
     def gather(self, spreads: Sequence["Spread[Any]"]) -> list[list[Any]]: ...
 
+    def recomputed(self, step: Callable[..., Part], arguments: Sequence[Any]) -> "Spread[Part]":
+        return self.each(step, arguments)
+
     def save(self) -> None:
         """Compute every value that is still referred to, so that later steps need not carry it."""
         self.gather([])
@@ -71,8 +74,12 @@ def each(step: Callable[..., Part], *arguments: Any) -> Spread[Part]:
 
     A step may run twice, so it must be pure and leave its arguments unchanged.
     """
-    blocks = next(argument.blocks for argument in arguments if isinstance(argument, Spread))
-    return blocks.each(step, arguments)
+    return _blocks_of(arguments).each(step, arguments)
+
+
+def recomputed(step: Callable[..., Part], *arguments: Any) -> Spread[Part]:
+    """`each`, for a result that costs more to move than to make. Spark keeps only the arguments."""
+    return _blocks_of(arguments).recomputed(step, arguments)
 
 
 def exchange(outboxes: Spread[list[Part]]) -> Spread[list[Part]]:
@@ -101,6 +108,10 @@ def total(small: Spread[Part]) -> Spread[Part]:
 
 def side_by_side(*columns: Spread[np.ndarray]) -> Spread[np.ndarray]:
     return each(lambda *parts: np.column_stack(parts), *columns)
+
+
+def _blocks_of(arguments: Sequence[Any]) -> Blocks:
+    return next(argument.blocks for argument in arguments if isinstance(argument, Spread))
 
 
 def _added(parts: list[Part]) -> Part:

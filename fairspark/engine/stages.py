@@ -14,7 +14,7 @@ class Value:
     """A step that is yet to run, or the place of its result. Names rise in order of creation."""
 
     name: int
-    kind: Literal["number", "scan", "each", "exchange", "stored"]
+    kind: Literal["number", "scan", "each", "recomputed", "exchange", "stored"]
     step: Callable[..., Any] | None = None
     arguments: tuple[Any, ...] = ()
     home: Any = None
@@ -42,6 +42,15 @@ class Stage:
     steps: list[tuple[int, Callable[..., Any], list[Any]]] = field(default_factory=list)
     sends: dict[int, int] = field(default_factory=dict)  # an exchange's name to its outboxes'
     keeps: set[int] = field(default_factory=set)
+
+    def provide(self, value: Value) -> None:
+        """Have the value ahead of those that were provided before."""
+        if value.step:
+            given = [Name(a.name) if isinstance(a, Value) else a for a in value.arguments]
+            self.steps.insert(0, (value.name, value.step, given))
+        else:
+            sources = {"stored": self.loads, "number": self.numbers, "scan": self.scans}
+            sources.get(value.kind, self.inboxes).add(value.name)
 
     def run(self, block: int, mail: Mail) -> Iterator[tuple[int, int, int, bytes]]:
         """Yield (receiving block, name, sender, bytes)."""
@@ -98,26 +107,20 @@ def plan(wanted: list[Value], blocks: int) -> list[Stage]:
     )
     for value in reversed(values):
         uses = used_in[value]
-        if value.kind in ("stored", "number"):
-            for use in uses:
-                (stages[use].loads if value.kind == "stored" else stages[use].numbers).add(
-                    value.name
-                )
-            continue
-        # What waits for no message is computed as late as it can be, and so is never carried idly.
-        at = place.get(value, min(uses))
-        for stage in stages[at : max(uses)]:
-            stage.keeps.add(value.name)
-        for source in value.inputs:
-            used_in[source].add(at - (value.kind == "exchange"))
-        if value.step:
-            given = [Name(a.name) if isinstance(a, Value) else a for a in value.arguments]
-            stages[at].steps.insert(0, (value.name, value.step, given))
-        elif value.kind == "scan":
-            stages[at].scans.add(value.name)
+        if value.kind in ("stored", "number", "recomputed"):
+            made_in = uses
         else:
-            stages[at].inboxes.add(value.name)
-            stages[at - 1].sends[value.name] = value.inputs[0].name
+            # What waits for no message is computed as late as it can be, so never carried idly.
+            first = place.get(value, min(uses))
+            made_in = {first}
+            for stage in stages[first : max(uses)]:
+                stage.keeps.add(value.name)
+        for at in made_in:
+            stages[at].provide(value)
+            if value.kind == "exchange":
+                stages[at - 1].sends[value.name] = value.inputs[0].name
+            for source in value.inputs:
+                used_in[source].add(at - (value.kind == "exchange"))
     stages[-1].keeps = {value.name for value in wanted}
     return stages
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from fairspark.engine.routes import keys_of
 from fairspark.engine.sorting import Sorting, descending
-from fairspark.engine.spread import Blocks, Spread, each
+from fairspark.engine.spread import Blocks, Spread, each, recomputed
 from fairspark.graph.edges import Edges
 from fairspark.graph.ids import sort_keys
 
@@ -31,9 +32,10 @@ class Groups:
         """Each block's sum of a vector by code, or its number of nodes."""
         return each(np.bincount, self.codes, values, len(self.sizes))
 
-    def members(self, codes: list[int]) -> Spread[np.ndarray]:
-        """A column of ones and zeros for each of these codes."""
-        return each(lambda own: np.equal.outer(own, codes).astype(float), self.codes)
+    def members(self, codes: list[int], weights: ArrayLike = 1.0) -> Spread[np.ndarray]:
+        """A column for each of these codes: its weight on its nodes, and zero elsewhere."""
+        rows = np.equal.outer(np.arange(len(self.sizes)), codes) * np.asarray(weights)
+        return recomputed(np.take, rows, self.codes, 0)
 
     def labels(self) -> Spread[pa.Array]:
         return each(pa.Array.take, pa.array([*self.names, None], pa.string()), self.codes)

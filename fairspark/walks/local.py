@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fairspark.engine.routes import pull
-from fairspark.engine.spread import Spread, each, total
+from fairspark.engine.spread import Spread, each, recomputed, total
 from fairspark.graph.edges import Edges, Stripe
 from fairspark.graph.graph import Graph
 from fairspark.walks.targets import Targets
@@ -49,7 +49,7 @@ class Pools:
 
     def spread_by(self, weights: Spread[np.ndarray]) -> Spread[sparse.csr_array]:
         """A column for each pool, which holds the weights of its nodes."""
-        return each(_by_pool, self.codes, weights, len(self.sizes))
+        return recomputed(_by_pool, self.codes, weights, len(self.sizes))
 
 
 def fair_masses(shares: np.ndarray, pools: int, inside: float) -> np.ndarray:
@@ -66,7 +66,7 @@ def to_neighbours(weight_to: np.ndarray, owed: np.ndarray) -> tuple[np.ndarray, 
 def to_all_alike(weight_to: np.ndarray, owed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All neighbours get the most that overpays no group. What is still owed is the residual."""
     most = np.divide(owed, weight_to, np.full(owed.shape, np.inf), where=weight_to > 0).min(axis=1)
-    factors = column(np.where(np.isinf(most), 0, most))
+    factors = column(np.where(np.isinf(most), 0, most)).repeat(owed.shape[1], axis=1)
     residual = owed - factors * weight_to
     return factors, residual * (residual > _ROUNDING * owed)
 
@@ -75,12 +75,16 @@ def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) 
     """The rule divides what the ordinary walk hands to the pools. Residuals land uniformly."""
     edges, shares, sizes = graph.edges, pools.shares, pools.sizes
     inside = sizes[: len(shares)].sum() / graph.node_count
-    rows = each(_rows, edges.stripe, pull(edges.route, pools.codes), rule, shares, sizes, inside)
-    landing = pools.spread_by(each(np.take, 1 / np.maximum(sizes, 1), pools.codes))
+    slot_codes = pull(edges.route, pools.codes)
+    weight_to = each(_weight_to, edges.stripe, slot_codes, len(sizes))
+    division = recomputed(_division, weight_to, rule, shares, inside)
+    landing = pools.spread_by(recomputed(np.take, 1 / np.maximum(sizes, 1), pools.codes))
     return Walk(
-        layers=(Edges(edges.route, rows[0]),),
+        layers=(
+            Edges(edges.route, recomputed(_probabilities, edges.stripe, slot_codes, division)),
+        ),
         scale=each(column, graph.full(1.0)),
-        residual=rows[1],
+        residual=recomputed(lambda both: both[1], division),
         landing=landing,
         jump=landing @ column(fair_masses(shares, len(sizes), inside)),
         jump_probability=jump_probability,
@@ -99,29 +103,45 @@ def landing_shares(walk: Walk) -> Spread[np.ndarray]:
     return each(lambda landing: landing.data, walk.landing)
 
 
-def _rows(
-    stripe: Stripe,
-    slot_codes: np.ndarray,
-    rule: Rule,
-    shares: np.ndarray,
-    sizes: np.ndarray,
-    inside: float,
-) -> tuple[Stripe, np.ndarray]:
-    nodes, width, groups = len(stripe.degrees), len(sizes), len(shares)
-    cells = stripe.rows.astype(np.int64) * width + slot_codes[stripe.columns]
-    weight_to = np.bincount(cells, stripe.weights, nodes * width).reshape(nodes, width)
-    weight, sinks = weight_to @ np.ones(width), stripe.degrees == 0
-    handed = np.ones(nodes)
-    if width > groups:
-        handed = np.divide(weight_to[:, :-1].sum(axis=1), weight, handed * inside, where=~sinks)
-    factors, residual = np.zeros((2, nodes, width))
-    factors[:, :groups], residual[:, :groups] = rule(weight_to[:, :groups], column(handed) * shares)
-    if width > groups:
-        factors[~sinks, -1], residual[sinks, -1] = 1 / weight[~sinks], 1 - inside
-    probabilities = factors.ravel()[cells]
+def _cells(stripe: Stripe, slot_codes: np.ndarray, width: int) -> np.ndarray:
+    """Each edge's place in a table with a row for each node and a column for each pool."""
+    cells = np.arange(0, len(stripe.degrees) * width, width).repeat(stripe.degrees)
+    cells += slot_codes.take(stripe.columns)
+    return cells
+
+
+def _weight_to(stripe: Stripe, slot_codes: np.ndarray, width: int) -> np.ndarray:
+    sums = np.bincount(
+        _cells(stripe, slot_codes, width), stripe.weights, len(stripe.degrees) * width
+    )
+    if stripe.weights is None:
+        sums = sums.astype(np.min_scalar_type(int(sums.max(initial=0))))
+    return sums.reshape(-1, width)
+
+
+def _division(
+    weight_to: np.ndarray, rule: Rule, shares: np.ndarray, inside: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rule's factors and residuals. What goes outside a targeted set goes as it did."""
+    weight_to = weight_to.astype(float)
+    if weight_to.shape[1] == len(shares):
+        return rule(weight_to, np.broadcast_to(shares, weight_to.shape))
+    weight = weight_to.sum(axis=1)
+    linked, within = weight > 0, weight_to[:, :-1]
+    handed = np.divide(within.sum(axis=1), weight, np.full(len(weight), inside), where=linked)
+    factors, residual = rule(within, column(handed) * shares)
+    plain = np.divide(1, weight, np.zeros(len(weight)), where=linked)
+    return np.column_stack([factors, plain]), np.column_stack([residual, ~linked * (1 - inside)])
+
+
+def _probabilities(
+    stripe: Stripe, slot_codes: np.ndarray, division: tuple[np.ndarray, np.ndarray]
+) -> Stripe:
+    factors = division[0]
+    probabilities = factors.take(_cells(stripe, slot_codes, factors.shape[1]))
     if stripe.weights is not None:
         probabilities *= stripe.weights
-    return stripe.weighted(probabilities), residual.copy()
+    return stripe.weighted(probabilities)
 
 
 def _within_pools(

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from fairspark.engine.solver import Columns, System
-from fairspark.engine.spread import Spread, each, total
+from fairspark.engine.spread import Spread, each, recomputed, total
 from fairspark.graph.edges import Edges, Stripe
 from fairspark.graph.graph import Graph
 
@@ -45,12 +45,14 @@ class Walk:
     ) -> System:
         """The stationary distribution for each column of jumps."""
         jumps, gamma = jumps or self.jump, self.jump_probability
-        return System(name, self.forward, gamma * jumps, start or jumps, 1 - gamma, "sum")
+        constant = recomputed(np.multiply, gamma, jumps)
+        return System(name, self.forward, constant, start or jumps, 1 - gamma, "sum")
 
     def expectation(self, name: str, values: Columns, start: Columns | None = None) -> System:
         """For every node at once, the mean of the values under its personalized ranking."""
         gamma = self.jump_probability
-        return System(name, self.backward, gamma * values, start or values, 1 - gamma, "max")
+        constant = recomputed(np.multiply, gamma, values)
+        return System(name, self.backward, constant, start or values, 1 - gamma, "max")
 
 
 def ordinary_walk(graph: Graph, jump_probability: float, changes: Edges | None = None) -> Walk:
