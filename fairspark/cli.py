@@ -1,19 +1,22 @@
-"""The `fairspark` command, which the spark-submit entries call too."""
+"""The `fairspark` command, which the spark-submit entries call too.
+
+What is slow to import is imported late, so that --help and wrong usage answer at once.
+"""
 
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from importlib import import_module
+from contextlib import contextmanager
+from threading import current_thread, main_thread
 from typing import Any
 
 import fairspark
 from fairspark.errors import FairsparkError, InputError
 from fairspark.flags import read_flags
+from fairspark.jvm import cancel_jobs
 from fairspark.progress import showing_progress
-from fairspark.report.finding import finding
 from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
 from fairspark.settings.parsing import parse
 from fairspark.settings.report import ReportSettings
@@ -35,33 +38,54 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Returns on success, since some schedulers take any exit for a failure."""
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True  # they print errors that we catch and explain
-    # On Ctrl-C, PySpark cancels its jobs and we clean up. A scheduler's signal does the same.
-    with suppress(ValueError):  # only the main thread can ask for that
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         job, settings = read_flags(JOBS, arguments)
-        with showing_progress():
+        with showing_progress(), _stopping_on_signals(spark=None):
             summary = _run(job, settings)
     except FairsparkError as error:
         print(f"fairspark: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
         sys.exit("fairspark: stopped.")
+    from fairspark.report.finding import finding
+
     print(finding(summary))
     if job != "report" and summary["verdict"] == "fail":
         sys.exit(GATE_FAILED)
 
 
 def _run(job: str, settings: dict[str, Any]) -> dict[str, Any]:
-    # The jobs are imported only now, so that --help and wrong usage answer at once.
-    if job == "report":
-        return import_module("fairspark.api.report").report(**settings)
     checked: Any = parse(JOBS[job][0], settings)
+    if job == "report":
+        from fairspark.api.report import report
+
+        return report(checked.folder)
     if not checked.output and not getattr(checked, "validate_only", False):
         raise InputError("--output is required: it names the folder for this run.")
+    from fairspark.api.session import session, start_java
+
     with ThreadPoolExecutor(1) as pool:  # the JVM starts while the libraries load
-        starting = pool.submit(import_module("fairspark.api.session").start_java)
+        starting = pool.submit(start_java)
         function = getattr(fairspark, job)
         starting.result()
-    with function(**settings) as result:
+    spark = session()  # this sets PySpark's handler of Ctrl-C, so ours is set again
+    with _stopping_on_signals(spark), function(spark=spark, **settings) as result:
         return result.summary
+
+
+@contextmanager
+def _stopping_on_signals(spark: Any) -> Iterator[None]:
+    """Ctrl-C or a scheduler's SIGTERM cancels Spark's jobs, and the run cleans up as it unwinds."""
+
+    def stop(*_: object) -> None:
+        logging.disable()  # py4j would log the interrupted call with its stack
+        cancel_jobs(spark)
+        raise KeyboardInterrupt
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    before = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -3,9 +3,9 @@
 import re
 import shlex
 import shutil
-import tomllib
 
-from fairspark.cli import main
+from fairspark.cli import JOBS, main
+from fairspark.flags import read_flags
 from fairspark.settings.jobs import AuditSettings
 from fairspark.settings.parsing import parse
 from scripts.settings_page import page
@@ -53,5 +53,5 @@ def test_links_lead_somewhere():
 
 
 def test_the_weekly_job_file_is_valid():
-    settings = parse(AuditSettings, tomllib.loads((ROOT / "conf/weekly-audit.toml").read_text()))
-    assert settings.has_gate
+    _, given = read_flags(JOBS, ["audit", "--config", str(ROOT / "conf/weekly-audit.toml")])
+    assert parse(AuditSettings, given).has_gate

@@ -10,11 +10,11 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from fairspark.analyses.case import Analysis, program, protected_code
-from fairspark.api.folders import temporary_folder
+from fairspark.api.draft import staged_result
 from fairspark.api.result import Result
 from fairspark.api.session import session
-from fairspark.api.staging import staged_result
 from fairspark.api.survey import Footprint, survey
+from fairspark.api.temporary import temporary_folder
 from fairspark.engine.execution import Source, execute
 from fairspark.engine.scratch import Scratch
 from fairspark.engine.tasks import Outcome
@@ -26,9 +26,10 @@ from fairspark.monitoring.history import History
 from fairspark.progress import Stopwatch, log
 from fairspark.settings.jobs import GraphSettings
 from fairspark.settings.parsing import flag, parse
+from fairspark.tables.catalog import check_register, register
 from fairspark.tables.inputs import GraphTables, read_graph, read_side_table
 from fairspark.tables.overlap import refuse_overlap
-from fairspark.tables.publishing import check_register, register, table_names
+from fairspark.tables.summary import table_names
 from fairspark.walks.targets import named_shares
 
 _ID_COLUMNS = {"id", "src", "dst", "old_dst", "seed"}

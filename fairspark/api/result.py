@@ -1,26 +1,18 @@
 """A finished run: a folder of Parquet tables and its summary."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from os import PathLike, fspath
 from typing import Any, Self
 
-import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.api.session import session
 from fairspark.errors import InputError
 from fairspark.report.page import summary_html
-from fairspark.tables.files import files_at, literal
-from fairspark.tables.publishing import (
-    WRITTEN,
-    Publication,
-    publication,
-    read_summary,
-    table_names,
-)
-
-FORMAT_VERSION = 1
+from fairspark.tables.files import files_at
+from fairspark.tables.globs import literal
+from fairspark.tables.publishing import publication, read_summary
+from fairspark.tables.summary import WRITTEN, table_names
 
 
 class Result:
@@ -75,7 +67,7 @@ class Result:
         with publication(
             self._spark, fspath(path), overwrite, [literal(self.folder)], tables + others
         ) as run:
-            write_tables(run, {name: self.table(name) for name in tables})
+            run.write_tables({name: self.table(name) for name in tables})
             for name in others:
                 run.write_file(name, files.read_bytes(f"{self.folder}/{name}").decode())
             return Result(self._spark, fspath(path), run.commit(self.summary))
@@ -96,12 +88,4 @@ class Result:
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Result:
     """Open a stored result, after finishing its publication if that was cut off."""
     spark = spark or session()
-    summary = read_summary(spark, fspath(path))
-    if summary["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer fairspark. Upgrade to read it.")
-    return Result(spark, fspath(path), summary)
-
-
-def write_tables(run: Publication, tables: dict[str, DataFrame | pa.Table]) -> None:
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(run.write_table, tables, tables.values()))
+    return Result(spark, fspath(path), read_summary(spark, fspath(path)))

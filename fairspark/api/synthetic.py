@@ -7,9 +7,9 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from fairspark.api.draft import staged_result
 from fairspark.api.result import Result
 from fairspark.api.session import session
-from fairspark.api.staging import staged_result
 from fairspark.engine.execution import Source, execute
 from fairspark.engine.scratch import Scratch
 from fairspark.graph.dealing import deal_rows
@@ -25,13 +25,12 @@ def generate(*, spark: SparkSession | None = None, **settings: Any) -> Result:
     """Grow a graph by biased preferential attachment: the tables `edges` and `nodes`."""
     checked = parse(GenerateSettings, settings)
     spark = spark or session()
-    names = ("edges", "nodes", "report.html")
-    with staged_result(spark, "generate", checked, names=names) as stage:
-        with stage.stopwatch.stage("generate"):
+    with staged_result(spark, "generate", checked, inputs=(), tables=("edges", "nodes")) as draft:
+        with draft.stopwatch.stage("generate"):
             # A task runs only where there is a row.
             start = {"start": Source(spark.range(0, 1, 1, 1), deal_rows)}
-            outcome = execute(partial(generated, checked), start, 1, Scratch(spark, stage.scratch))
-        return stage.publish(outcome.facts, outcome.tables)
+            outcome = execute(partial(generated, checked), start, 1, Scratch(spark, draft.scratch))
+        return draft.publish(outcome.facts, outcome.tables)
 
 
 def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
@@ -40,10 +39,10 @@ def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
     spark = spark or session()
     count = checked.graph_count
     tasks = min(count, 1 + count * checked.node_count * checked.edges_per_node // _LINKS_IN_A_TASK)
-    with staged_result(spark, "study", checked, names=("study", "report.html")) as stage:
-        with stage.stopwatch.stage("sweep"):
+    with staged_result(spark, "study", checked, inputs=(), tables=("study",)) as draft:
+        with draft.stopwatch.stage("sweep"):
             trials = spark.range(0, count, 1, tasks).mapInArrow(
                 partial(sweep.run_trials, checked), from_arrow_schema(sweep.SCHEMA)
             )
             table = pa.Table.from_pylist([row.asDict() for row in trials.collect()], sweep.SCHEMA)
-        return stage.publish({"study": sweep.summarised(table, checked.repeats)}, {"study": table})
+        return draft.publish({"study": sweep.summarised(table, checked.repeats)}, {"study": table})

@@ -13,7 +13,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from fairspark.engine import cells
 from fairspark.engine.session import PASS_SETTINGS, temporarily
 from fairspark.engine.tasks import StoredTable
-from fairspark.tables.files import files_at, literal
+from fairspark.tables.files import files_at
+from fairspark.tables.globs import literal
 
 # Small row groups let a reader skip the values that it does not want, and keep the heap small.
 _PARQUET = {

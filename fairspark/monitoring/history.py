@@ -15,6 +15,7 @@ from fairspark.errors import InputError
 from fairspark.graph.labels import folded
 from fairspark.report.privacy import suppressed
 from fairspark.settings.jobs import GraphSettings
+from fairspark.settings.monitoring import THRESHOLDS
 from fairspark.tables.files import files_at
 
 SCHEMA = pa.schema(
@@ -25,7 +26,7 @@ SCHEMA = pa.schema(
         ),
         "value": pa.float64(),
         "verdict": pa.string(),
-        **dict.fromkeys(["fail_below", "warn_below", "fail_above", "max_change"], pa.float64()),
+        **dict.fromkeys(THRESHOLDS, pa.float64()),
         "settings": pa.string(),
         "format_version": pa.int32(),
     }
@@ -44,21 +45,13 @@ class History:
         assert settings.history
         self._files, self._folder = files_at(spark, settings.history), settings.history
         self._settings, self._day = settings, day
-        series = [
-            job,
-            settings.graph_name,
-            *map(folded, (settings.group_column[0], settings.protected or "")),
-        ]
-        self._prefix = hashlib.sha256(to_json(series)).hexdigest()[:16]
-        self._name = f"{self._prefix}-{day}.parquet"
+        group = map(folded, (settings.group_column[0], settings.protected or ""))
+        series = hashlib.sha256(to_json([job, settings.graph_name, *group])).hexdigest()[:16]
+        self._name = f"{series}-{day}.parquet"
         if (entry := self._files.entry(self._folder)) and not entry.is_folder:
             raise InputError(f"--history names {self._folder}, which is a file and not a folder.")
-        names = [
-            n
-            for n in self._files.list(self._folder)
-            if n.startswith(self._prefix) and n < self._name
-        ]
-        self.earlier = [self._headline(name) for name in sorted(names)[-_TREND_RUNS:]]
+        names = [name for name in self._files.list(self._folder) if series < name < self._name]
+        self.earlier = [self._read_headline(name) for name in names[-_TREND_RUNS:]]
 
     @property
     def previous_ratio(self) -> float | None:
@@ -69,15 +62,13 @@ class History:
         return [*self.earlier, _headline(self._rows(summary))]
 
     def record(self, summary: dict[str, Any]) -> None:
-        table = pa.Table.from_pylist(self._rows(summary), SCHEMA)
-        pq.write_table(table, buffer := pa.BufferOutputStream())
         # Readers skip a name that begins with a dot, so they never see half a file.
         draft, path = f"{self._folder}/.{uuid.uuid4().hex}", f"{self._folder}/{self._name}"
-        self._files.write_bytes(draft, buffer.getvalue().to_pybytes())
+        self._files.write_parquet(draft, pa.Table.from_pylist(self._rows(summary), SCHEMA))
         self._files.delete(path)
         self._files.rename(draft, path)
 
-    def _headline(self, name: str) -> dict[str, Any]:
+    def _read_headline(self, name: str) -> dict[str, Any]:
         data = self._files.read_bytes(f"{self._folder}/{name}")
         return _headline(pq.read_table(pa.BufferReader(data)).to_pylist())
 

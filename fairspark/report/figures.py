@@ -9,7 +9,6 @@ from fairspark.report.privacy import Summary
 Row = dict[str, Any]
 
 MOST_IN_DETAIL = 8
-MOST_RUNS = 104
 
 _BASELINE_COLOURS = (charts.BLUE, charts.GREEN, charts.PINK, charts.ORANGE, charts.SKY)
 
@@ -76,10 +75,10 @@ def recommendation_plot(summary: Summary) -> Plot | None:
 
 
 def history_plot(summary: Summary) -> Plot | None:
-    runs = (summary.get("history") or [])[-MOST_RUNS:]
+    runs = summary.get("history", [])
     if len(runs) < 2:
         return None
-    x = named_axis("Run", [str(run["run_date"])[:10] for run in runs], most=3)
+    x = named_axis("Run", [run["run_date"] for run in runs], most=3)
     gate = summary.get("gate") or {}
     limits = [
         ("On target", 1, charts.GREY, "4 4"),

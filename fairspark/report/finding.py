@@ -39,14 +39,10 @@ def _standing(summary: Summary) -> Iterator[str]:
         yield f"{group} cannot be reported on without exposing a small group."
         yield verdict
         return
-    if summary["pagerank_share"] is None:
-        yield f"{group} has no defined share: no PageRank falls on labelled nodes."
-        yield verdict
-        return
     people, share, target = percents(
         summary["population_share"], summary["pagerank_share"], summary["phi"]
     )
-    unlabelled = summary.get("input", {}).get("unlabelled_nodes")
+    unlabelled = summary["input"].get("unlabelled_nodes")
     yield (
         f"{group} makes up {people} of the {'labelled ' if unlabelled else ''}nodes and holds "
         f"{share} of {'their' if unlabelled else 'the'} PageRank: {_ratio(summary)} times "
@@ -71,9 +67,11 @@ def _ranked(summary: Summary) -> Iterator[str]:
             f"Of the groups shown, {quoted(row['group'])} gets the least for its target: it makes "
             f"up {people} of the labelled nodes and holds {share} of their PageRank."
         )
-    bound = max((solve["error_bound"] for solve in summary.get("solves", [])), default=None)
-    accuracy = "" if bound is None else f" The scores' errors add up to at most {bound:.1e}."
-    yield f"No group was named as protected, so there is no verdict.{accuracy}"
+    bound = max(solve["error_bound"] for solve in summary["solves"])
+    yield (
+        "No group was named as protected, so there is no verdict. "
+        f"The scores' errors add up to at most {bound:.1e}."
+    )
 
 
 def _validated(counts: dict[str, Any]) -> Iterator[str]:
@@ -86,16 +84,15 @@ def _validated(counts: dict[str, Any]) -> Iterator[str]:
 
 
 def _remedies(summary: Summary) -> Iterator[str]:
-    method = summary.get("fair_ranking", {}).get("method", summary["settings"].get("method"))
     own = [row for row in summary.get("groups", []) if row["group"] == summary.get("protected")]
     if own and (fair := own[0].get("fair_pagerank_share")) is not None:
-        moved = summary.get("fair_ranking", {}).get("total_variation")
+        moved = summary["fair_ranking"].get("total_variation")
         cost = "" if moved is None else f", by moving {percent(moved)} of all rank between nodes"
         share = percent(fair)
         if targeted := summary.get("targeted"):
             inside = percent(targeted["fair_pagerank_share"])
             share = f"{inside} among the targeted nodes and {share} overall"
-        yield f"The fair ranking ({method}) gives it {share}{cost}."
+        yield f"The fair ranking ({summary['fair_ranking']['method']}) gives it {share}{cost}."
     if what_if := summary.get("what_if"):
         yield f"The given changes would take its share {_from_to(what_if)}."
     advice = summary.get("recommendations")
@@ -103,12 +100,12 @@ def _remedies(summary: Summary) -> Iterator[str]:
         links = counted(advice["count"], _CHANGES[summary["settings"].get("action", "add")])
         expected = advice.get("expected_share")
         likely = f", or to {percent(expected)} at the expected acceptance" if expected else ""
-        ending, short, _ = advice.get("message", "").partition(" The share is still")
+        ending, short, _ = advice["message"].partition(" The share is still")
         if short:
             ending += f" The target of {percent(summary['phi'])} is not reached."
         yield f"{links} would take its share {_from_to(advice)}{likely}. {ending}".strip()
     elif advice and summary["settings"].get("top_k") != 0:
-        yield advice.get("message", "Nothing is recommended.")
+        yield advice["message"]
 
 
 def _withheld(suppression: dict[str, Any]) -> Iterator[str]:

@@ -30,15 +30,10 @@ _SAFE_TEXT = {
 
 
 def counts(summary: Summary) -> dict[str, int]:
-    found = summary.get("input", {})
+    found = summary["input"]
     named = {name: found[key] for key, name in _COUNTS.items() if key in found}
-    others = {
-        key.replace("_", " ").capitalize(): count
-        for key, count in found.items()
-        if key not in _COUNTS and isinstance(count, int)
-    }
     reasons = {f"Bad rows: {why}": n for why, n in found.get("bad_row_reasons", {}).items()}
-    return named | others | reasons
+    return named | reasons
 
 
 def settings(summary: Summary) -> dict[str, str]:

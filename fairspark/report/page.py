@@ -10,6 +10,8 @@ from fairspark.report import charts, figures, listing, study_figures, wording
 from fairspark.report.finding import finding
 from fairspark.report.privacy import suppressed
 
+REPORT = "report.html"
+
 
 def render(summary: Mapping[str, Any]) -> str:
     """The whole of report.html."""

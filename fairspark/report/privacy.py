@@ -4,15 +4,15 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_core import to_json
-
+from fairspark.graph.labels import folded
 from fairspark.report.complements import with_intersection, within_attribute
+from fairspark.settings.monitoring import THRESHOLDS, Monitoring
+from fairspark.tables.summary import as_json
 
 Summary = dict[str, Any]
 
 NOT_SHOWN = "(not shown)"
 
-_DEFAULT_MIN_GROUP_SIZE = 10
 _BY_LABEL = ("mass_to", "rank_from")
 _HEADLINE = ("phi", "population_share", "pagerank_share", "ratio", "share_range", "error_bound")
 # All that is left when the protected group is suppressed: anything else may be a figure of it.
@@ -20,7 +20,6 @@ _NOT_OF_PROTECTED = {
     "format_version", "job", "verdict", "protected", "run_date", "graph_name", "groups", "input",
     "solves", "seconds", "blocks", "settings", "versions", "files_written",
 }  # fmt: skip
-_THRESHOLDS = ("fail_below", "warn_below", "fail_above", "max_change")
 
 
 def suppressed(summary: Mapping[str, Any]) -> Summary:
@@ -37,11 +36,11 @@ def suppressed(summary: Mapping[str, Any]) -> Summary:
     - `targeted` is left out if that set is under the limit.
     - Filters, which may name nodes, read "(not shown)" in `settings`.
     """
-    copy = json.loads(to_json(summary, inf_nan_mode="null", fallback=lambda array: array.tolist()))
+    copy = json.loads(as_json(summary))
     if "suppression" in copy:
         return copy
     settings, rows = copy.setdefault("settings", {}), copy.get("groups", [])
-    least = settings.get("min_group_size", _DEFAULT_MIN_GROUP_SIZE)
+    least = settings.get("min_group_size", Monitoring.min_group_size)
     sizes = dict(copy.get("group_sizes", {}))
     for row in rows:
         sizes[row["attribute"]] = sizes.get(row["attribute"], {}) | {row["group"]: row["nodes"]}
@@ -65,8 +64,8 @@ def suppressed(summary: Mapping[str, Any]) -> Summary:
 
 def _protected(summary: Summary, sizes: dict[str, dict[str, int]]) -> str | None:
     """A run that only validates has no headline, but must spare the group that a full run does."""
-    asked = str(summary["settings"].get("protected")).strip().casefold()
-    spelled = (label for label in next(iter(sizes.values()), ()) if label.casefold() == asked)
+    asked = folded(summary["settings"].get("protected") or "")
+    spelled = (label for label in next(iter(sizes.values()), ()) if folded(label) == asked)
     return summary.get("protected") or next(spelled, None)
 
 
@@ -102,6 +101,6 @@ def _suppress_row(row: dict[str, Any], hidden: set[str], protected_is_hidden: bo
 def _without_protected(summary: Summary) -> Summary:
     kept = {key: value for key, value in summary.items() if key in _NOT_OF_PROTECTED}
     if gate := summary.get("gate"):
-        kept["gate"] = {key: gate[key] if key in _THRESHOLDS else None for key in gate}
+        kept["gate"] = {key: gate[key] if key in THRESHOLDS else None for key in gate}
         kept["gate"]["reasons"] = []
     return kept | dict.fromkeys(_HEADLINE)

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-MISSING = "-"
+_MISSING = "-"
 
 
 def percent(share: Any, digits: int = 1) -> str:
-    if not is_number(share):
-        return MISSING
+    if not _is_number(share):
+        return _MISSING
     return f"{100 * share:.2g}%" if 0 < abs(share) < 0.001 else f"{share:.{digits}%}"
 
 
@@ -22,13 +22,13 @@ def percents(*shares: float) -> list[str]:
 
 
 def number(value: Any) -> str:
-    if not is_number(value):
-        return MISSING
+    if not _is_number(value):
+        return _MISSING
     return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
 
 
 def times(ratio: Any) -> str:
-    return f"{ratio:.2f}" if is_number(ratio) else MISSING
+    return f"{ratio:.2f}" if _is_number(ratio) else _MISSING
 
 
 def counted(count: int, noun: str) -> str:
@@ -40,5 +40,5 @@ def quoted(label: str) -> str:
     return '"' + re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", label) + '"'
 
 
-def is_number(value: Any) -> bool:
+def _is_number(value: Any) -> bool:
     return isinstance(value, int | float)

@@ -14,6 +14,8 @@ from fairspark.settings.tables import Input, Output
 
 @dataclass(frozen=True, kw_only=True)
 class GraphSettings(Monitoring, Solving, Fairness, Output, Input):
+    register: str | None = option(None, "Also save each table in the catalog, as PREFIX_table.")
+
     def __post_init__(self) -> None:
         self.check_monitoring()
         if self.register and not self.output:

@@ -6,6 +6,8 @@ from datetime import date
 from fairspark.errors import InputError
 from fairspark.settings.option import option
 
+THRESHOLDS = "fail_below", "warn_below", "fail_above", "max_change"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Monitoring:
@@ -28,8 +30,7 @@ class Monitoring:
 
     @property
     def thresholds(self) -> dict[str, float | None]:
-        names = "fail_below", "warn_below", "fail_above", "max_change"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in THRESHOLDS}
 
     @property
     def has_gate(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from difflib import get_close_matches
+from os import PathLike, fspath
 from typing import Any, TypeVar, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -20,12 +21,11 @@ def parse(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
     """Check keywords, flags or TOML keys. A list setting also takes one bare value."""
     types = {field.name: field.type for field in fields(kind)}  # type: ignore[arg-type]
     values = {}
-    for key, value in given.items():
-        name = key.replace("-", "_")
+    for name, value in given.items():
         if name not in types:
             near = get_close_matches(name, types, n=1)
             hint = f" Did you mean '{near[0]}'?" if near else ""
-            raise InputError(f"Unknown setting '{key}'.{hint}")
+            raise InputError(f"Unknown setting '{name}'.{hint}")
         if value is not None:
             values[name] = _plain(value, is_list=get_origin(types[name]) is tuple)
     config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -45,6 +45,4 @@ def _plain(value: Any, is_list: bool) -> Any:
         return [f"{key}={item}" for key, item in value.items()]
     if is_list and not isinstance(value, list | tuple):
         return [value]
-    if isinstance(value, bool) or not hasattr(value, "__fspath__"):
-        return value
-    return str(value)
+    return fspath(value) if isinstance(value, PathLike) else value

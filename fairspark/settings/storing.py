@@ -17,13 +17,14 @@ def without_secrets(settings: Any) -> dict[str, Any]:
     stored = asdict(settings)
     for name, value in stored.items():
         if name.endswith("_options"):
-            stored[name] = [_option(*pair.split("=", 1)) for pair in value]
+            stored[name] = [_option(pair) for pair in value]
         elif isinstance(value, str):
             stored[name] = _address(value)
     return stored
 
 
-def _option(key: str, value: str) -> str:
+def _option(pair: str) -> str:
+    key, _, value = pair.partition("=")
     return f"{key}={_address(value) if key.strip().lower() in _PLAIN_OPTIONS else _HIDDEN}"
 
 

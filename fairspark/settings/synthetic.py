@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fairspark.errors import InputError
 from fairspark.settings.option import option
+from fairspark.settings.tables import Output
 
 MAX_LINKS = 25_000_000  # of one generated graph, which grows in one task
 MAX_STUDY_LINKS = 5_000_000  # of one graph of the study, which is also solved in one task
@@ -13,12 +14,10 @@ CASES = ("symmetric", "asymmetric")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Growth:
+class Growth(Output):
     node_count: int = option(2000, "The number of nodes in a graph.", ge=2)
     edges_per_node: int = option(5, "The links that each new node makes.", ge=1, le=100)
     seed: int = option(0, "The same seed gives the same graphs.", ge=0)
-    output: str | None = option(None, "The run's folder, on any file system that Spark reaches.")
-    overwrite: bool = option(False, "Replace a finished run.")
 
     def check_growth(self, most_links: int) -> None:
         if self.node_count <= self.edges_per_node:

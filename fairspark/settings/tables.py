@@ -37,4 +37,3 @@ class Input:
 class Output:
     output: str | None = option(None, "The run's folder, on any file system that Spark reaches.")
     overwrite: bool = option(False, "Replace a finished run.")
-    register: str | None = option(None, "Also save each table in the catalog, as PREFIX_table.")

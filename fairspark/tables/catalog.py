@@ -10,7 +10,8 @@ from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.errors import InputError
-from fairspark.tables.files import files_at, literal
+from fairspark.tables.files import files_at
+from fairspark.tables.globs import literal
 
 # Marks a table as fairspark's, and lists the tables that were registered with it.
 _PROPERTY = "fairspark.tables"

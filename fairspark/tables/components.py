@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
@@ -11,6 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairspark.errors import InputError
+from fairspark.jvm import freeing_rdds
 
 SPARK_3_JAR = "io.graphframes:graphframes-spark3_2.12:0.11.0"
 SPARK_4_JAR = "io.graphframes:graphframes-spark4_2.13:0.12.3"
@@ -22,8 +22,8 @@ def largest_component(
     """The rows in it with the bad rows, and what frees them. The least id breaks a tie."""
     spark = edges.sparkSession
     with ExitStack() as held:
-        before = _checkpoints(spark)
-        held.callback(_free_checkpoints, spark, before)
+        # GraphFrames never frees its local checkpoints.
+        held.enter_context(freeing_rdds(spark, "Checkpoint at TwoPhase"))
         components = _components(edges.where(F.col("src").isNotNull()), held)
         sizes = components.groupBy("component").agg(F.count("*").alias("n"), F.min("member"))
         largest = sizes.orderBy(F.desc("n"), "min(member)").limit(1).collect()
@@ -66,15 +66,3 @@ def _components(edges: DataFrame, held: ExitStack) -> DataFrame:
         ) from None
     held.callback(components.unpersist)
     return components
-
-
-def _checkpoints(spark: Any) -> dict[int, Any]:
-    """GraphFrames' local checkpoints. No DataFrame call reaches them, so Connect sees none."""
-    stored = spark._jsc.getPersistentRDDs() if hasattr(spark, "_jsc") else {}
-    return {key: rdd for key, rdd in stored.items() if "Checkpoint at TwoPhase" in rdd.toString()}
-
-
-def _free_checkpoints(spark: Any, before: dict[int, Any]) -> None:
-    for key, rdd in _checkpoints(spark).items():
-        if key not in before:
-            rdd.unpersist()

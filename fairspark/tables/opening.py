@@ -7,8 +7,9 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from fairspark.tables.files import files_at, literal
+from fairspark.tables.files import files_at
 from fairspark.tables.formats import find_format
+from fairspark.tables.globs import literal
 from fairspark.tables.layout import find_layout
 from fairspark.tables.lines import LINE, read_head, read_lines
 from fairspark.tables.records import parse_records

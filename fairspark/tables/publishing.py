@@ -1,56 +1,40 @@
 """Publish a run's folder so that it holds one whole result, whenever the run is cut off."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from posixpath import dirname
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pydantic_core import to_json
 from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.errors import FairsparkError, InputError
-from fairspark.tables.catalog import check_register, register
 from fairspark.tables.files import Files, files_at
 from fairspark.tables.lock import FolderInUse, Lock, is_locked
 from fairspark.tables.overlap import refuse_overlap
-from fairspark.tables.staging import SUMMARY, Staging, files_under, leftovers
-
-__all__ = [
-    "Publication",
-    "check_register",
-    "publication",
-    "read_summary",
-    "recover",
-    "register",
-    "replace_file",
-    "table_names",
-]
-
-WRITTEN = "files_written"  # the summary's list of the only files that a later run may delete
-USUAL_NAMES = ("nodes", "groups", "recommendations", "report.html")
+from fairspark.tables.staging import Staging, files_under, leftovers
+from fairspark.tables.summary import SUMMARY, WRITTEN, as_json, required_summary, stored_summary
 
 
 class Publication:
-    """A result in the making. None of it shows in the folder before `commit`."""
+    """Writes a result's files. None of them shows in the folder before `commit`."""
 
-    def __init__(self, files: Files, folder: str, lock: Lock) -> None:
-        self._files, self._folder, self._lock = files, folder, lock
-        self._staging = Staging(files, folder)
+    def __init__(self, files: Files, folder: str, lock: Lock, staging: Staging) -> None:
+        self._files, self._folder, self._lock, self._staging = files, folder, lock, staging
         self._unfinished: set[str] = set()
-        self.scratch = self._staging.scratch
+        self.scratch = staging.scratch
+
+    def write_tables(self, tables: Mapping[str, DataFrame | pa.Table]) -> None:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self.write_table, tables, tables.values()))
 
     def write_table(self, name: str, table: DataFrame | pa.Table) -> None:
         with self._writing(name) as path:
             if isinstance(table, pa.Table):
-                pq.write_table(table, buffer := pa.BufferOutputStream())
-                data = buffer.getvalue().to_pybytes()
-                self._files.write_bytes(f"{path}/part-00000.parquet", data)
+                self._files.write_parquet(f"{path}/part-00000.parquet", table)
             else:
                 table.write.parquet(path)
             # Even an empty table has a part file, unless it went to another machine's disk.
@@ -64,35 +48,23 @@ class Publication:
         with self._writing(name) as path:
             self._files.write_bytes(path, text.encode())
 
-    def commit(self, summary: Mapping[str, Any]) -> dict[str, Any]:
-        """Replace the old result. Returns the summary as stored: NaN and infinity become null."""
-        return self._commit(summary, kept=set())
-
-    def _commit(self, summary: Mapping[str, Any], kept: set[str]) -> dict[str, Any]:
+    def commit(self, summary: Mapping[str, Any], kept: Iterable[str] = ()) -> dict[str, Any]:
+        """Replace the old result, but for its files in `kept`. Returns the summary as stored."""
         if self._unfinished:
             raise FairsparkError(f"{min(self._unfinished)} was not written to the end.")
         names = self._files.list(self._staging.result)
         staged = [files_under(self._files, self._staging.result, name) for name in names]
-        stored = {**summary, WRITTEN: sorted(kept.union(*staged))}
-        data = to_json(stored, indent=2, inf_nan_mode="null", fallback=lambda array: array.tolist())
+        data = as_json({**summary, WRITTEN: sorted(set(kept).union(*staged))})
         self._files.write_bytes(f"{self._staging.result}/{SUMMARY}", data + b"\n")
-        old = self._claim(names)
+        old = self.claim(names)
         self._lock.check()
-        self._staging.commit(obsolete=old - kept)
+        self._staging.commit(obsolete=old.difference(kept))
         self._staging.settle()
         return json.loads(data)
 
-    @contextmanager
-    def _writing(self, name: str) -> Iterator[str]:
-        if not re.fullmatch(r"[a-z][\w.-]*", name) or name == SUMMARY:
-            raise ValueError(f"{name!r} cannot name a part of a result.")
-        self._unfinished.add(name)
-        yield f"{self._staging.result}/{name}"
-        self._unfinished.discard(name)
-
-    def _claim(self, names: Iterable[str]) -> set[str]:
+    def claim(self, names: Iterable[str]) -> set[str]:
         """Refuse names under which something else lies. Returns the old result's files."""
-        summary = _stored_summary(self._files, self._folder)
+        summary = stored_summary(self._files, self._folder)
         old = {SUMMARY, *summary[WRITTEN]} if summary else set()
         for name in (SUMMARY, *names):
             if foreign := files_under(self._files, self._folder, name) - old:
@@ -102,6 +74,14 @@ class Publication:
                 )
         return old
 
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[str]:
+        if not re.fullmatch(r"[a-z][\w.-]*", name) or name == SUMMARY:
+            raise ValueError(f"{name!r} cannot name a part of a result.")
+        self._unfinished.add(name)
+        yield f"{self._staging.result}/{name}"
+        self._unfinished.discard(name)
+
 
 @contextmanager
 def publication(
@@ -109,15 +89,15 @@ def publication(
     folder: str,
     overwrite: bool = False,
     inputs: Iterable[str | DataFrame | None] = (),
-    names: Iterable[str] = USUAL_NAMES,
+    names: Iterable[str] = (),
 ) -> Iterator[Publication]:
     """Hold a folder for one run, which reads `inputs` and expects to write `names`."""
     refuse_overlap(spark, folder, inputs)
     files, folder = _locate(spark, folder)
     with _exclusive(files, folder) as run:
-        if not overwrite and _stored_summary(files, folder):
+        if not overwrite and stored_summary(files, folder):
             raise InputError(f"{folder} holds a finished run. Add --overwrite to replace it.")
-        run._claim(names)
+        run.claim(names)
         yield run
 
 
@@ -139,21 +119,16 @@ def read_summary(spark: SparkSession | None, folder: str) -> dict[str, Any]:
     files, folder = _locate(spark, folder)
     if not files.exists(f"{folder}/{SUMMARY}") and is_locked(files, folder):
         raise FolderInUse(f"{folder} holds no finished result yet: a run has it locked.")
-    return _required_summary(files, folder)
-
-
-def table_names(summary: Mapping[str, Any]) -> list[str]:
-    """The tables of the result that a stored summary belongs to."""
-    return sorted({path.split("/")[0] for path in summary[WRITTEN] if "/" in path})
+    return required_summary(files, folder)
 
 
 def replace_file(spark: SparkSession | None, folder: str, name: str, text: str) -> None:
     """Write one file of a finished result anew."""
     files, folder = _locate(spark, folder)
     with _exclusive(files, folder) as run:
-        summary = _required_summary(files, folder)
+        summary = required_summary(files, folder)
         run.write_file(name, text)
-        run._commit(summary, kept=set(summary[WRITTEN]) - {name})
+        run.commit(summary, kept=set(summary[WRITTEN]) - {name})
 
 
 @contextmanager
@@ -166,11 +141,11 @@ def _exclusive(files: Files, folder: str) -> Iterator[Publication]:
             lock = afterwards.enter_context(Lock(files, folder).held())
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error}") from error
-        for staging in leftovers(files, folder):
-            staging.settle()
-        run = Publication(files, folder, lock)
-        afterwards.callback(run._staging.settle)
-        yield run
+        for leftover in leftovers(files, folder):
+            leftover.settle()
+        staging = Staging(files, folder)
+        afterwards.callback(staging.settle)
+        yield Publication(files, folder, lock, staging)
 
 
 def _missing_folders(files: Files, folder: str) -> list[str]:
@@ -182,18 +157,3 @@ def _missing_folders(files: Files, folder: str) -> list[str]:
 def _locate(spark: SparkSession | None, folder: str) -> tuple[Files, str]:
     files = files_at(spark, folder)
     return files, files.resolved(folder).rstrip("/")
-
-
-def _stored_summary(files: Files, folder: str) -> dict[str, Any] | None:
-    """Nothing, if the folder has no summary that fairspark wrote."""
-    with suppress(FileNotFoundError, ValueError):
-        if (entry := files.entry(f"{folder}/{SUMMARY}")) and not entry.is_folder:
-            summary = json.loads(files.read_bytes(entry.path))
-            return summary if isinstance(summary, dict) and WRITTEN in summary else None
-    return None
-
-
-def _required_summary(files: Files, folder: str) -> dict[str, Any]:
-    if summary := _stored_summary(files, folder):
-        return summary
-    raise InputError(f"{folder} holds no finished result: it has no {SUMMARY} from fairspark.")

@@ -11,8 +11,8 @@ import secrets
 from collections.abc import Collection
 
 from fairspark.tables.files import Files
+from fairspark.tables.summary import SUMMARY
 
-SUMMARY = "summary.json"
 _NAME = re.compile(r"_fairspark-staging-[0-9a-f]{12}")
 
 

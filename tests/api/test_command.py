@@ -23,6 +23,7 @@ WEIGHED = ["--weight-column", "w"]
         (EDGES, NODES, ["--protected", "X"], "'F', 'M'"),
         (EDGES, NODES, ["--phi", "1.0"], "--phi"),
         (EDGES, NODES, ["--max-change", "0.1"], "needs --history"),
+        (EDGES, NODES, ["--edge-options", "header"], "KEY=VALUE"),
         (EDGES[:0], NODES, [], "The graph is empty"),
         (EDGES, NODES[:0].astype({"group": "string"}), [], "are: none"),
         (EDGES, pd.concat([NODES, NODES.assign(group="F")]), [], "Conflicting labels: 2"),

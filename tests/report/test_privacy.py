@@ -73,10 +73,11 @@ def test_a_suppressed_protected_group_takes_every_figure_of_it_along():
     assert f"{summary['pagerank_share']:.1%}" not in render(summary)
 
 
-def test_a_validation_hides_the_same_groups():
-    tables = graph({"f": 40, "m": 50, "x": 3})
-    summary = summary_of("audit", *tables, protected="F", validate_only=True)
-    assert suppressed(summary)["group_sizes"] == {"group": {"f": 40, "m": None, "x": None}}
+@pytest.mark.parametrize(("label", "typed"), [("f", "F"), ("\u00e9", "e\u0301")])
+def test_a_validation_hides_the_same_groups(label, typed):
+    tables = graph({label: 40, "m": 50, "x": 3})
+    summary = summary_of("audit", *tables, protected=typed, validate_only=True)
+    assert suppressed(summary)["group_sizes"] == {"group": {label: 40, "m": None, "x": None}}
 
 
 def test_filters_paths_and_tiny_targeted_sets_stay_out():

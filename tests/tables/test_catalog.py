@@ -2,7 +2,8 @@ import pyarrow as pa
 import pytest
 
 from fairspark.errors import InputError
-from fairspark.tables.publishing import publication, register
+from fairspark.tables.catalog import register
+from fairspark.tables.publishing import publication
 
 
 @pytest.fixture

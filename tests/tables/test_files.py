@@ -3,14 +3,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairspark.errors import InputError
-from fairspark.tables.files import HadoopFiles, LocalFiles, files_at, literal
+from fairspark.jvm import has_jvm
+from fairspark.tables.files import LocalFiles, files_at
+from fairspark.tables.files.hadoop import HadoopFiles
+from fairspark.tables.globs import literal
 
 AWKWARD = "a b%20é#?[1]{x,y}*"
 TREE = ["day=1/a.csv", "day=1/b.csv.gz", "day=2/a.csv", "day=10/c.csv", "top.csv", f"{AWKWARD}/a"]
 
 
 def hadoop(spark):
-    if not hasattr(spark, "_jsc"):
+    if not has_jvm(spark):
         pytest.skip("Spark Connect has no JVM on this side")
     return HadoopFiles(spark, "file:///")
 

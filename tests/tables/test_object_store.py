@@ -13,7 +13,9 @@ from pyspark.sql import SparkSession
 
 from fairspark.errors import InputError
 from fairspark.tables import overlap, publishing
-from fairspark.tables.files import ArrowFiles, files_at, literal
+from fairspark.tables.files import files_at
+from fairspark.tables.files.arrow import ArrowFiles
+from fairspark.tables.globs import literal
 from fairspark.tables.publishing import publication, read_summary
 from tests.conftest import ROOT
 from tests.tables.test_files import check_contract

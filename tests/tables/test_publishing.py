@@ -1,6 +1,5 @@
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,8 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairspark.errors import FairsparkError, InputError
-from fairspark.tables.files import LocalFiles, literal
-from fairspark.tables.publishing import publication, read_summary, replace_file, table_names
+from fairspark.tables.files import LocalFiles
+from fairspark.tables.globs import literal
+from fairspark.tables.publishing import publication, read_summary, replace_file
+from fairspark.tables.summary import table_names
 
 
 def publish(folder, which, tables=("nodes",), **options):
@@ -70,7 +71,10 @@ def test_what_someone_else_wrote_is_never_replaced(tmp_path, name, text):
 def test_a_stranger_in_an_old_table_is_refused_on_entry(tmp_path):
     publish(tmp_path, "old")
     put(tmp_path / "nodes" / "extra.parquet")
-    with pytest.raises(InputError, match="extra"), publication(None, str(tmp_path), overwrite=True):
+    with (
+        pytest.raises(InputError, match="extra"),
+        publication(None, str(tmp_path), overwrite=True, names=["nodes"]),
+    ):
         pytest.fail("the run began")
 
 
@@ -136,6 +140,15 @@ def test_there_is_nothing_to_load_or_redraw_without_a_summary(tmp_path):
     assert not contents(tmp_path)
 
 
+def test_a_newer_format_is_neither_loaded_nor_redrawn(tmp_path):
+    with publication(None, str(tmp_path)) as run:
+        run.commit({"format_version": 2})
+    with pytest.raises(InputError, match="newer fairspark"):
+        read_summary(None, str(tmp_path))
+    with pytest.raises(InputError, match="newer fairspark"):
+        replace_file(None, str(tmp_path), "report.html", "")
+
+
 def test_a_read_only_result_loads_despite_leftovers(tmp_path, monkeypatch):
     publish(tmp_path, "old")
     put(tmp_path / "_fairspark-staging-0123456789ab" / "result" / "report.html")
@@ -151,9 +164,8 @@ def test_a_read_only_result_loads_despite_leftovers(tmp_path, monkeypatch):
 def test_spark_tables_are_published_from_threads_to_an_awkward_path(spark, tmp_path):
     folder = str(tmp_path / "a b%20é [1]{x}")
     for rows in 0, 5:
-        with publication(spark, folder, overwrite=True) as run, ThreadPoolExecutor() as pool:
-            tables = [spark.range(rows), pa.table({"id": range(rows)})]
-            list(pool.map(run.write_table, ["nodes", "groups"], tables))
+        with publication(spark, folder, overwrite=True) as run:
+            run.write_tables({"nodes": spark.range(rows), "groups": pa.table({"id": range(rows)})})
             run.commit({})
     assert LocalFiles().list(folder) == ["groups", "nodes", "summary.json"]
     read = spark.read.parquet(literal(f"{folder}/nodes"), literal(f"{folder}/groups"))

@@ -10,19 +10,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from fairspark import __version__
-from fairspark.api.folders import temporary_folder
-from fairspark.api.result import FORMAT_VERSION, Result, write_tables
+from fairspark.api.result import Result
+from fairspark.api.temporary import temporary_folder
 from fairspark.progress import Stopwatch
-from fairspark.report.page import render
+from fairspark.report.page import REPORT, render
 from fairspark.settings.storing import without_secrets
-from fairspark.tables.publishing import (
-    USUAL_NAMES,
-    Publication,
-    publication,
-)
+from fairspark.tables.publishing import Publication, publication
+from fairspark.tables.summary import FORMAT_VERSION
 
 
-class Stage:
+class Draft:
     def __init__(
         self,
         spark: SparkSession,
@@ -45,28 +42,24 @@ class Stage:
 
     def publish(self, facts: dict[str, Any], tables: dict[str, DataFrame | pa.Table]) -> Result:
         with self.stopwatch.stage("write"):
-            write_tables(self._run, tables)
+            self._run.write_tables(tables)
         total = round(time.perf_counter() - self._start, 3)
         summary = self.heading | facts
         summary["seconds"] = {"total": total, **facts.get("seconds", {}), **self.stopwatch.seconds}
-        self._run.write_file("report.html", render(summary))
+        self._run.write_file(REPORT, render(summary))
         return self._result(self._run.commit(summary))
 
 
 @contextmanager
 def staged_result(
-    spark: SparkSession,
-    job: str,
-    settings: Any,
-    inputs: Iterable[Any] = (),
-    names: Iterable[str] = USUAL_NAMES,
-) -> Iterator[Stage]:
-    """Hold the output folder, or a temporary one, for a run from `inputs` to the parts `names`."""
+    spark: SparkSession, job: str, settings: Any, inputs: Iterable[Any], tables: Iterable[str]
+) -> Iterator[Draft]:
+    """Hold the output folder, or a temporary one, for a run from `inputs` to `tables`."""
     with ExitStack() as on_failure:
         folder, discard = settings.output, lambda: None
         if not folder:
             folder, discard = temporary_folder(spark, getattr(settings, "scratch", None))
             on_failure.callback(discard)
-        with publication(spark, folder, settings.overwrite, inputs, names) as run:
-            yield Stage(spark, job, settings, folder, run, discard)
+        with publication(spark, folder, settings.overwrite, inputs, (*tables, REPORT)) as run:
+            yield Draft(spark, job, settings, folder, run, discard)
         on_failure.pop_all()

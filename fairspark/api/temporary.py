@@ -1,4 +1,4 @@
-"""Where a run works: its output folder, or a temporary one."""
+"""Temporary folders: for a run with no output folder, and under --scratch."""
 
 import atexit
 import tempfile

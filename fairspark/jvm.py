@@ -1,0 +1,51 @@
+"""What no DataFrame call reaches, and so has to be asked of a classic session's JVM."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+from typing import Any
+
+_CANCEL_SECONDS = 10
+
+
+def has_jvm(spark: Any) -> bool:
+    """Through Spark Connect there is none on this side."""
+    return hasattr(spark, "_jsc")
+
+
+def hadoop_path_class(spark: Any) -> Any:
+    return getattr(spark._jvm, "org.apache.hadoop.fs.Path")
+
+
+def hadoop_settings(spark: Any) -> Any:
+    return spark._jsparkSession.sessionState().newHadoopConf()
+
+
+@contextmanager
+def freeing_rdds(spark: Any, described_as: str) -> Iterator[None]:
+    """Afterwards, unpersist the RDDs of this description that were stored meanwhile."""
+
+    def stored() -> dict[int, Any]:
+        return dict(spark._jsc.getPersistentRDDs()) if has_jvm(spark) else {}
+
+    before = stored()
+    try:
+        yield
+    finally:
+        for key, rdd in stored().items():
+            if key not in before and described_as in rdd.toString():
+                rdd.unpersist()
+
+
+def cancel_jobs(spark: Any) -> None:
+    """For a process that is ending. A signal handler may call it."""
+
+    def cancel() -> None:
+        spark.sparkContext.setLogLevel("OFF")  # a cancelled job logs its stack as an error
+        spark.sparkContext.cancelAllJobs()
+
+    if has_jvm(spark):
+        # Each thread has one connection to the JVM, and the interrupted call still holds ours.
+        thread = Thread(target=cancel, daemon=True)
+        thread.start()
+        thread.join(_CANCEL_SECONDS)
