@@ -52,12 +52,11 @@ def solve_personalized(
         mass_to.append(1 - mass_to[0])
     ranks = side_by_side(*rank_from)
     pagerank = ranks @ (groups.sizes[codes] / groups.sizes.sum())[:, None]
-    return Personalized(
-        pagerank, nonnegative(ranks), each(np.clip, side_by_side(*mass_to), 0, 1)
-    ), ridden
+    masses = each(np.clip, side_by_side(*mass_to), 0, 1)
+    return Personalized(pagerank, _nonnegative(ranks), masses), ridden
 
 
-def nonnegative(distributions: Columns) -> Columns:
+def _nonnegative(distributions: Columns) -> Columns:
     """Extrapolation may leave a zero slightly negative. Clipping and rescaling adds no error."""
     clipped = each(np.maximum, distributions, 0)
     return clipped / total(each(np.sum, clipped, 0))

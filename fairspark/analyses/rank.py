@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from fairspark.analyses.case import Case
 from fairspark.analyses.findings import findings, shares_by_attribute
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.spread import Spread, each, gather_sums
 from fairspark.engine.tasks import Outcome
+from fairspark.graph.graph import Graph
 from fairspark.graph.side import SideTable
 from fairspark.metrics.shares import of_labelled
 from fairspark.rankings.chosen import listed_nodes, read_floors, targeted_groups, top_nodes
@@ -29,37 +30,35 @@ SIDE_TABLES = {
 
 
 def rank(case: Case[RankSettings]) -> Outcome:
-    graph, settings, gamma = case.graph, case.settings, case.settings.jump_probability
+    graph, settings = case.graph, case.settings
     seeds = _seeds(case)
     with case.stopwatch.stage("solve"):
         pagerank, goal, fair = _solve(case)
     with case.stopwatch.stage("measure"):
         by_attribute = shares_by_attribute(case, pagerank, fair.scores if fair else None)
         facts, tables = findings(case, by_attribute)
-        outcome = Outcome(facts, dict(tables))
-        labels = (
-            graph.groups.labels() if graph.attributes else each(pa.nulls, graph.sizes, pa.string())
-        )
-        columns: dict[str, Any] = {"group": labels, "pagerank": pagerank}
+        columns: dict[str, Any] = {"group": _labels(graph), "pagerank": pagerank}
         if goal and fair:
             columns |= {"fair_pagerank": fair.scores, **fair.node_columns}
-            outcome.facts.update(utility_loss=fair.facts["utility_loss"], fair_ranking=fair.facts)
+            facts |= {"utility_loss": fair.facts["utility_loss"], "fair_ranking": fair.facts}
             if settings.targeted_top or settings.targeted_nodes:
                 columns["targeted"] = goal.pools.inside
-                outcome.facts["targeted"] = _targeted_shares(goal, pagerank, fair.scores)
+                facts["targeted"] = _targeted_shares(goal, pagerank, fair.scores)
             if settings.write_transition and fair.walk:
                 columns |= transition_columns(goal, fair.walk)
-                outcome.tables.update(transition_tables(goal, fair.walk))
+                tables |= transition_tables(goal, fair.walk)
     if seeds is not None:
         with case.stopwatch.stage("personalize"):
-            walk = fair.walk if fair and fair.walk else ordinary_walk(graph, gamma)
-            tops = personalized_tops(graph, walk, case.solver, seeds, settings.seed_results)
-            outcome.tables["personalized"], outcome.facts["seeds"] = tops, len(seeds)
+            walk = (fair and fair.walk) or ordinary_walk(graph, settings.jump_probability)
+            tables["personalized"] = personalized_tops(
+                graph, columns["group"], walk, case.solver, seeds, settings.seed_results
+            )
+            facts["seeds"] = len(seeds)
     if goal and settings.compare:
         with case.stopwatch.stage("compare"):
-            rows = compare(goal, pagerank, settings.compare, settings.compare_phi)
-            outcome.tables["comparison"], outcome.facts["comparison"] = comparison_table(rows), rows
-    return Outcome(outcome.facts, {"nodes": graph.table(columns), **outcome.tables})
+            facts["comparison"] = compare(goal, pagerank, settings.compare, settings.compare_phi)
+            tables["comparison"] = comparison_table(facts["comparison"])
+    return Outcome(facts, {"nodes": graph.table(columns), **tables})
 
 
 def _solve(case: Case[RankSettings]) -> tuple[Vector, Goal | None, FairRanking | None]:
@@ -84,6 +83,10 @@ def _solve(case: Case[RankSettings]) -> tuple[Vector, Goal | None, FairRanking |
     if settings.method == "pagerank":
         return pagerank, goal, None
     return pagerank, goal, fair_ranking(goal, settings.method, pagerank, ridden)
+
+
+def _labels(graph: Graph) -> Spread[pa.Array]:
+    return graph.groups.labels() if graph.attributes else each(pa.nulls, graph.sizes, pa.string())
 
 
 def _seeds(case: Case[RankSettings]) -> np.ndarray | None:

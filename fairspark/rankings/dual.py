@@ -15,7 +15,7 @@ from fairspark.engine.solver import Columns
 from fairspark.engine.spread import Spread, each, total
 from fairspark.rankings.goal import Goal, Vector
 from fairspark.walks.local import fair_masses
-from fairspark.walks.walk import Walk, column
+from fairspark.walks.walk import Walk
 
 _LEAST_DAMPING = 0.02
 
@@ -37,10 +37,10 @@ class Programme:
     conserved: Conserved | None = None
 
     def forward(self, mass: Vector) -> Vector:
-        return self.walk.forward(each(column, mass))[:, 0]
+        return self.walk.forward(mass[:, None])[:, 0]
 
     def backward(self, values: Vector) -> Vector:
-        return self.walk.backward(each(column, values))[:, 0]
+        return self.walk.backward(values[:, None])[:, 0]
 
 
 class Ascent(NamedTuple):
@@ -57,7 +57,7 @@ class Dual:
         column_sums = ones + programme.backward(ones)
         self.curvature = column_sums + programme.forward(column_sums)
         # With these, the pools' sums need not wait for the backward product.
-        members = each(lambda matrix: matrix.toarray(), self.pools.spread_by(ones))
+        members = goal.members(list(range(len(self.pools.sizes))))
         self.images = members - programme.walk.forward(members)
         self.pagerank_sums = self.pools.sums(pagerank)
         if conserved := programme.conserved:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.solver import Solver
+from fairspark.engine.solver import Columns, Solver
 from fairspark.engine.spread import Spread
 from fairspark.errors import InputError
 from fairspark.graph.graph import Graph, Groups
@@ -28,6 +28,10 @@ class Goal:
     jump_probability: float
     targeted: Groups | None = None  # the groups within the targeted set, then all other nodes
     floors: Vector | None = None
+
+    def members(self, codes: list[int]) -> Columns:
+        """A column of ones and zeros for each of these pools."""
+        return (self.targeted or self.targets.groups).members(codes)
 
     @property
     def pools(self) -> Pools:

@@ -15,7 +15,7 @@ from fairspark.rankings.optimiser import fine_tolerance, optimise
 from fairspark.walks.walk import Walk, column, ordinary_walk
 
 
-def fair_jumps(goal: Goal, pagerank: Vector) -> FairRanking:
+def optimal_jumps(goal: Goal, pagerank: Vector) -> FairRanking:
     walk = ordinary_walk(goal.graph, goal.jump_probability)
     conserved = _conserved(goal, walk)
     realise = partial(_with_fair_jump, walk, conserved, fine_tolerance(goal))
@@ -31,8 +31,7 @@ def _conserved(goal: Goal, walk: Walk) -> Conserved:
     """
     pools, tolerance = goal.pools, fine_tolerance(goal)
     codes = np.flatnonzero(pools.shares)
-    solved = codes if pools.is_targeted else codes[:-1]
-    members = each(lambda own: np.equal.outer(own, solved).astype(float), pools.codes)
+    members = goal.members((codes if pools.is_targeted else codes[:-1]).tolist())
     (masses,) = goal.solver.solve(walk.expectation("mass_to", members), tolerance=tolerance)
     if not pools.is_targeted:
         masses = each(lambda m: np.column_stack([m, 1 - m.sum(axis=1)]), masses)
@@ -100,7 +99,7 @@ def _with_fair_jump(
     ((*left, mass),) = gather_sums(tilted @ columns)
     if not mass or np.abs(left).max() > tolerance * mass:
         return None
-    return replace(walk, jump=each(column, tilted / mass))
+    return replace(walk, jump=tilted[:, None] / mass)
 
 
 def _tilted(

@@ -9,7 +9,8 @@ from fairspark.errors import ConvergenceError
 from fairspark.progress import log
 from fairspark.rankings.dual import Ascent, Dual, Programme
 from fairspark.rankings.goal import FairRanking, Goal, Vector
-from fairspark.walks.walk import Walk, column
+from fairspark.rankings.projection import squared_distance
+from fairspark.walks.walk import Walk
 
 _CYCLE = 8  # passes between two looks at the violation
 
@@ -35,13 +36,13 @@ def optimise(goal: Goal, programme: Programme, pagerank: Vector) -> FairRanking:
         gap = gap_per_violation * violation
         log.info("  %s, pass %d: duality gap about %.1e", programme.name, passes, gap)
         if gap <= solver.tolerance and (walk := programme.realise(kept)):
-            system = walk.ranking(f"{programme.name} walk", start=each(column, scores))
+            system = walk.ranking(f"{programme.name} walk", start=scores[:, None])
             (solved,) = solver.solve(system, tolerance=fine_tolerance(goal))
             fair = each(np.maximum, solved[:, 0], 0)  # extrapolation may take a 0 just below
             # A feasible x is above the dual's value by ‖x − scores‖² + 2·prices·slack.
             loss, distance, paid = gather_sums(
-                _squares(fair - pagerank),
-                _squares(fair - scores),
+                squared_distance(fair, pagerank),
+                squared_distance(fair, scores),
                 prices @ _slack_of(walk, programme, fair),
             )
             gap = float((distance + 2 * abs(paid)) / max(loss, least_loss))
@@ -67,14 +68,11 @@ def _cycle(
         ascent = dual.advanced(ascent, slack)
     # With no slack where a price is paid, the gap is of second order in the violation.
     kept = each(np.maximum, slack, 0) * each(np.equal, prices, dual.programme.lowest_price)
-    return ascent, prices, scores, kept, [_squares(scores - dual.pagerank), _squares(slack - kept)]
+    sums = [squared_distance(scores, dual.pagerank), squared_distance(slack, kept)]
+    return ascent, prices, scores, kept, sums
 
 
 def _slack_of(walk: Walk, programme: Programme, scores: Vector) -> Vector:
     """What the walk hands each node beyond the programme's own walk and base."""
-    beyond = walk.forward(each(column, scores))[:, 0] - programme.forward(scores)
+    beyond = walk.forward(scores[:, None])[:, 0] - programme.forward(scores)
     return beyond + (walk.jump_probability * walk.jump[:, 0] - programme.base)
-
-
-def _squares(vector: Vector) -> Vector:
-    return vector @ vector

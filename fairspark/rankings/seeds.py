@@ -1,11 +1,10 @@
 """Personalized rankings: the walk whose jumps all return to one seed node."""
 
-from dataclasses import replace
-
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from fairspark.engine.routes import deliver, fetch
+from fairspark.engine.routes import deliver
 from fairspark.engine.solver import Solver
 from fairspark.engine.sorting import descending, first
 from fairspark.engine.spread import Spread, each, gather, gather_sums
@@ -33,7 +32,12 @@ def seed_keys(graph: Graph, listed: Vector) -> np.ndarray:
 
 
 def personalized_tops(
-    graph: Graph, walk: Walk, solver: Solver, seeds: np.ndarray, count: int
+    graph: Graph,
+    labels: Spread[pa.Array],
+    walk: Walk,
+    solver: Solver,
+    seeds: np.ndarray,
+    count: int,
 ) -> Spread[pa.Table]:
     """For each seed, the nodes with the highest scores, itself among them."""
     width = np.clip(_SCORES_AT_ONCE * graph.blocks.count // graph.node_count, 1, _MOST_AT_ONCE)
@@ -44,12 +48,9 @@ def personalized_tops(
         "seed": ids_for(graph.ids, rows["seed"]),
         "rank": each(_ranks, rows),
         "id": ids_for(graph.ids, rows["key"]),
-        "group": each(pa.nulls, each(len, rows), pa.string()),
+        "group": ids_for(labels, rows["key"]),
         "score": rows["score"],
     }
-    if graph.attributes:
-        codes = fetch(rows["key"], graph.groups.codes)
-        columns["group"] = replace(graph.groups, codes=codes).labels()
     return table(columns)
 
 
@@ -81,7 +82,5 @@ def _best(rows: np.ndarray, count: int) -> np.ndarray:
 
 
 def _ranks(rows: np.ndarray) -> np.ndarray:
-    """From 1, within each run of rows that have one seed."""
-    places = np.arange(len(rows))
-    starts = np.diff(rows["seed"], prepend=-1) != 0
-    return places - np.maximum.accumulate(places * starts) + 1
+    """From 1, among the rows of each seed."""
+    return pd.DataFrame(rows).groupby("seed").cumcount().to_numpy() + 1

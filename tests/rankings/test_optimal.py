@@ -108,8 +108,9 @@ def test_scores_that_still_move_are_an_error():
     ring = np.arange(40)  # whose PageRank is known from the start
     edges = pd.DataFrame({"src": ring, "dst": np.roll(ring, 1)})
     graph = Example(edges, pd.DataFrame({"id": ring, "group": np.where(ring < 20, "a", "b")}))
+    needed = graph.run("rank", method="fairrari", phi=0.8).summary["solves"][-1]["passes"]
     with pytest.raises(ConvergenceError, match="a step of fairrari"):
-        graph.run("rank", method="fairrari", phi=0.8, max_passes=9)
+        graph.run("rank", method="fairrari", phi=0.8, max_passes=needed - 1)
 
 
 def test_a_target_far_from_parity_takes_few_passes(published_graphs):
