@@ -1,6 +1,6 @@
 """A logistic regression that says how much a pair looks like an edge. It never sees a label."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -24,19 +24,14 @@ class TooFewExamplesError(InputError):
 
 @dataclass(frozen=True)
 class Model:
-    coefficients: dict[str, float]  # the intercept's and each feature's
     auc: float
+    coefficients: dict[str, float]  # the intercept's and each feature's
     training_pairs: int
     hops: int | str  # within which its examples lie
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {
-            "auc": self.auc,
-            "coefficients": self.coefficients,
-            "training_pairs": self.training_pairs,
-            "hops": self.hops,
-        }
+        return asdict(self)
 
     def applied(self, hoods: Neighbourhoods, moves: Moves) -> Moves:
         """The moves with their probabilities."""
@@ -61,7 +56,7 @@ def train(problem: Problem) -> Model:
         features(training.ravel(), graph.undirected), np.tile([1, 0], len(training))
     )
     scores = (_log_odds(coefficients, features(rows, graph.undirected)) for rows in test.T)
-    return Model(coefficients, area_under_curve(*scores), training.size, found.hops)
+    return Model(area_under_curve(*scores), coefficients, training.size, found.hops)
 
 
 def features(rows: np.ndarray, undirected: bool) -> dict[str, np.ndarray]:
@@ -97,21 +92,15 @@ def fitted(columns: dict[str, np.ndarray], labels: np.ndarray) -> dict[str, floa
         value = (np.logaddexp(0, odds) - labels * odds).sum() + ridge @ weights**2 / 2
         return value, design.T @ (scipy.special.expit(odds) - labels) + ridge * weights
 
-    def curvature(weights: np.ndarray) -> np.ndarray:
-        chances = scipy.special.expit(design @ weights)
-        return (design.T * chances * (1 - chances)) @ design + np.diag(ridge)
-
-    best = scipy.optimize.minimize(
-        loss, 0 * ridge, jac=True, hess=curvature, method="trust-exact"
-    ).x
+    best = scipy.optimize.minimize(loss, np.zeros(len(ridge)), jac=True).x
     slopes = best[1:] / scales
-    return {"intercept": float(best[0] - slopes @ means)} | dict(
-        zip(columns, slopes.tolist(), strict=True)
-    )
+    intercept = float(best[0] - slopes @ means)
+    return {"intercept": intercept, **dict(zip(columns, slopes.tolist(), strict=True))}
 
 
 def area_under_curve(positive: np.ndarray, negative: np.ndarray) -> float:
     """How often a positive outscores a negative. A tie counts half."""
+    # scipy.stats has this, but takes a second to import.
     beaten = [np.searchsorted(np.sort(negative), positive, side) for side in ("left", "right")]
     return float(np.mean(beaten) / len(negative))
 

@@ -2,21 +2,19 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fairspark.engine.spread import each, gather_sums
 from fairspark.links.gains import with_gains
-from fairspark.links.market import Market
 from fairspark.links.moves import Moves
 from fairspark.links.optimum import has_optimum
 from fairspark.links.prediction.acceptance import Model, TooFewExamplesError, train
+from fairspark.links.prediction.candidates import open_market
 from fairspark.links.prediction.greedy import choose_greedily
 from fairspark.links.prediction.neighbourhoods import Neighbourhoods
 from fairspark.links.prediction.recommenders import recommender
-from fairspark.links.prediction.shortlist import all_candidates
 from fairspark.links.rules import Rules
 from fairspark.links.standing import Problem, Standing
 
@@ -31,31 +29,29 @@ def baselines(
     rounds: list[dict[str, Any]],
     model: Model | None,
 ) -> dict[str, list[dict[str, Any]]]:
-    """The share and the mean acceptance of each baseline, at the main method's counts of edges."""
+    """The share and the mean acceptance of each baseline, at the main method's counts of edges.
+
+    The rules are the user's. The model's shortlist would lend the baselines the method's aim.
+    """
     settings, graph = problem.settings, problem.graph
     budget = rounds[-1]["edges"] if rounds else settings.top_k
     budget = graph.node_count * settings.per_source if budget == "all" else budget
-    if not budget or not settings.baselines:
+    if not budget:
         return {name: [] for name in settings.baselines}
     if has_optimum(problem, rules) and settings.acceptance != "model":
         rounds = []  # its rounds replace each other
-    # The model's shortlist is chosen by gain, and would lend the baselines the method's aim.
-    table = rules.candidates if "candidates" in rules.counts else None
-    given = table is not None and rules.has_probabilities and settings.acceptance != "model"
-    if given:
-        model = None
-    elif model is None:
+    if model is None and not rules.has_probabilities:
         with suppress(TooFewExamplesError):
             model = train(problem)
-    hoods = Neighbourhoods(graph)
-    market = Market(problem, table, start, rules.sources, rules.targets, rules.blocked_pairs)
-    market = replace(market, candidates=all_candidates(market))
+    has_probabilities = rules.has_probabilities or model is not None
+    hoods, market = Neighbourhoods(graph), open_market(problem, rules, start)
     found: dict[str, list[dict[str, Any]]] = {}
     for name in settings.baselines:
-        moves, count = choose_greedily(market, recommender(name, hoods, market), budget)
-        moves = with_gains(problem, start, moves, "add")
+        choice = choose_greedily(market, recommender(name, hoods, settings.seed), budget)
+        moves = with_gains(problem, start, choice.moves, "add")  # for their weights
         moves = model.applied(hoods, moves) if model else moves
-        found[name] = _course(market, moves, _counts(rounds, count), given or model is not None)
+        counts = _counts(rounds, choice.count)
+        found[name] = _course(problem, start, moves, counts, has_probabilities)
     return found
 
 
@@ -69,13 +65,16 @@ def _counts(rounds: list[dict[str, Any]], most: int) -> list[int]:
 
 
 def _course(
-    market: Market, moves: Moves, counts: list[int], has_probabilities: bool
+    problem: Problem, standing: Standing, moves: Moves, counts: list[int], has_probabilities: bool
 ) -> list[dict[str, Any]]:
-    course, standing = [], market.standing
-    for count in counts:
-        head = moves[each(np.less, moves["rank"], count)]
-        standing = market.problem.solve(head, standing, final=True)
-        mean = float(gather_sums(each(np.sum, head["probability"]))[0]) / count
-        acceptance = mean if has_probabilities else None
-        course.append({"edges": count, "share": standing.share, "mean_acceptance": acceptance})
+    (sums,) = gather_sums(each(_accepted, moves, counts))
+    course = []
+    for count, accepted in zip(counts, sums.tolist(), strict=True):
+        standing = problem.solve(moves[each(np.less, moves["rank"], count)], standing, final=True)
+        mean = accepted / count if has_probabilities else None
+        course.append({"edges": count, "share": standing.share, "mean_acceptance": mean})
     return course
+
+
+def _accepted(moves: np.ndarray, counts: list[int]) -> np.ndarray:
+    return np.array([moves["probability"][moves["rank"] < count].sum() for count in counts])

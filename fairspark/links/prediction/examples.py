@@ -39,24 +39,23 @@ class Examples(NamedTuple):
 def examples(graph: Graph, nearby: bool, seed: int) -> Examples:
     """Pairs within two hops, if those are asked for and there are enough. Otherwise any pairs."""
     hoods, hidden = _hide(graph, seed)
-    rows = likeness(hoods, hidden)
+    edges = each(_one_way, hidden, seed) if graph.undirected else hidden
+    rows = likeness(hoods, edges)
     if nearby:
         near = each(lambda own: _paths(own) > 0, rows)
-        found = _matched(hoods, hidden, hidden[near], rows[near], 2, seed)
+        found = _matched(hoods, hidden, edges[near], rows[near], 2, seed)
         if len(found.edges) >= FEWEST:
             return found
-    return _matched(hoods, hidden, hidden, rows, "any", seed)
+    return _matched(hoods, hidden, edges, rows, "any", seed)
 
 
 def _hide(graph: Graph, seed: int) -> tuple[Neighbourhoods, Array]:
     edges = edge_pairs(graph, graph.edges)
     part = min(_HIDDEN_PART, _MOST_HIDDEN * (1 + graph.undirected) / graph.counts["edges"])
-    undirected = graph.undirected
-    hidden = each(lambda own: chance(_either(own, undirected), seed, "hide") < part, edges)
-    shown, hidden = edges[each(np.logical_not, hidden)], edges[hidden]
-    if undirected:
-        hidden = each(_one_way, hidden, seed)
-    return Neighbourhoods(graph, shown), hidden
+    # Both directions of an undirected edge draw the same lot.
+    lots = each(np.minimum, edges, each(flipped, edges)) if graph.undirected else edges
+    hidden = each(np.less, each(chance, lots, seed, "hide"), part)
+    return Neighbourhoods(graph, edges[each(np.logical_not, hidden)]), edges[hidden]
 
 
 def _matched(
@@ -66,8 +65,7 @@ def _matched(
     sources = each(lambda own: source_of(own).repeat(_DRAWS), edges)
     drawn = random_pairs(hoods, sources, tickets, hops, seed, "non-edge")
     others = likeness(hoods, drawn)
-    all_hidden, undirected = np.concatenate(gather(hidden)[0]), hoods.graph.undirected
-    usable = each(_non_edges, drawn, others, all_hidden, undirected)
+    usable = each(_non_edges, drawn, others, hidden)
     if hops != "any":
         # A candidate is drawn once for each path to it. Thin that out, so that all are as likely.
         odds = each(chance, tickets, seed, "thin") * each(_paths, others)
@@ -85,11 +83,6 @@ def _paths(rows: np.ndarray) -> np.ndarray:
     return rows["common"] + rows["reverse_edge"]
 
 
-def _either(pairs: np.ndarray, undirected: bool) -> np.ndarray:
-    """The same for both directions of an undirected edge."""
-    return np.minimum(pairs, flipped(pairs)) if undirected else pairs
-
-
 def _one_way(pairs: np.ndarray, seed: int) -> np.ndarray:
     return pairs[chance(pairs, seed, "way") < chance(flipped(pairs), seed, "way")]
 
@@ -99,11 +92,9 @@ def _tickets(edges: np.ndarray, seed: int) -> np.ndarray:
     return np.add.outer(first, np.arange(_DRAWS)).ravel()
 
 
-def _non_edges(
-    pairs: np.ndarray, rows: np.ndarray, hidden: np.ndarray, undirected: bool
-) -> np.ndarray:
-    absent = ~rows["linked"] & ~np.isin(_either(pairs, undirected), _either(hidden, undirected))
-    return absent & (source_of(pairs) != target_of(pairs))
+def _non_edges(pairs: np.ndarray, rows: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """The pairs are still in the blocks of their sources, and so are the hidden edges."""
+    return ~rows["linked"] & ~np.isin(pairs, hidden) & (source_of(pairs) != target_of(pairs))
 
 
 def _first_usable(usable: np.ndarray) -> np.ndarray:

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairspark.engine.routes import at_own
 from fairspark.engine.spread import each, gather_sums
 from fairspark.links.market import Market, additions
 from fairspark.links.moves import Moves, as_edges, no_moves, together, updated
-from fairspark.links.nearby import Mask
 from fairspark.links.offers import best_per_source, times_chosen
+from fairspark.links.prediction.candidates import foremost
 from fairspark.links.prediction.places import Array
-from fairspark.links.prediction.recommenders import Recommender
-from fairspark.links.prediction.shortlist import foremost
+from fairspark.links.prediction.recommenders import Recommender, Search
 from fairspark.links.queueing import admitted, ranked
 from fairspark.links.rounds import Choice, room_left
 
@@ -20,56 +20,48 @@ _ALTERNATIVES = 1_000_000  # for all sources together, if they compete
 _MOST_ATTEMPTS = 30  # of one search
 
 
-def choose_greedily(market: Market, recommender: Recommender, budget: int) -> tuple[Moves, int]:
-    """Ranked moves and their number, which is below the budget if no more were found."""
-    problem, graph = market.problem, market.problem.graph
+def choose_greedily(market: Market, recommender: Recommender, budget: int) -> Choice:
+    """Ranked moves, fewer than the budget if no more were found. The graph is not solved."""
     if market.candidates is not None:
-        market = replace(market, candidates=_scored(recommender, market.candidates))
-        recommender = Recommender(lambda moves: moves["score"], (_listed,), None)
-    choice = Choice(no_moves(graph), market.standing)
+        market = replace(market, candidates=recommender.scored(market.candidates))
+        recommender = Recommender(
+            lambda moves: moves["score"],
+            (lambda left, sources, width, _: additions(left, sources, width),),
+            None,
+        )
+    choice = Choice(no_moves(market.problem.graph), market.standing)
     for search in recommender.searches:
-        pending, promise = market.sources, recommender.promise
-        for attempt in range(_MOST_ATTEMPTS):
-            rooms = room_left(problem, choice)
-            pending = pending * each(np.greater, rooms[0], 0)
-            count = int(gather_sums(each(np.count_nonzero, pending))[0])
-            wanted, asked = budget - choice.count, pending
-            if not count:
-                break
-            left, most = _remaining(market, choice, *rooms), 2 * wanted + _FIRST_SOURCES
-            if count > most and market.candidates is None:
-                promise = promise or _best_scores(market, recommender, search(left, pending, 1, 0))
-                asked, count = foremost(graph, pending, promise, most), most
-            spare = int(np.clip(_ALTERNATIVES // count, 2, 256)) if market.competes else 0
-            offers = search(left, asked, min(problem.settings.per_source, wanted) + spare, attempt)
-            offering = each(np.greater, times_chosen(problem, offers["src"]), 0)
-            pending = each(np.where, asked, offering, pending)
-            taken = _taken(market, _scored(recommender, offers), rooms, wanted, choice.count)
-            choice.moves = together(choice.moves, taken)
-            del offers, left
-            choice.count += gather_sums(each(len, taken))[0]
-            if choice.count == budget:
-                return choice.moves, budget
-    return choice.moves, choice.count
+        if choice.count < budget:
+            _extend(choice, market, recommender, search, budget)
+    return choice
 
 
-def _listed(market: Market, sources: Mask, width: int, _: int) -> Moves:
-    return additions(market, sources, width)
-
-
-def _scored(recommender: Recommender, moves: Moves) -> Moves:
-    return each(lambda own, s: updated(own, score=s), moves, recommender.scores(moves))
-
-
-def _best_scores(market: Market, recommender: Recommender, offers: Moves) -> Array:
-    graph = market.problem.graph
-    return each(_highest, _scored(recommender, offers), graph.sizes, graph.blocks.count)
-
-
-def _highest(offers: np.ndarray, size: int, blocks: int) -> np.ndarray:
-    highest = np.full(size, -1.0)
-    np.maximum.at(highest, offers["src"] // blocks, offers["score"])
-    return highest
+def _extend(
+    choice: Choice, market: Market, recommender: Recommender, search: Search, budget: int
+) -> None:
+    """Ask the sources that have room, again and again, until none of them has an offer left."""
+    problem, pending, promise = market.problem, market.sources, recommender.promise
+    for attempt in range(_MOST_ATTEMPTS):
+        wanted, rooms = budget - choice.count, room_left(problem, choice)
+        asked = pending = pending * each(np.greater, rooms[0], 0)
+        if not (count := int(gather_sums(each(np.count_nonzero, pending))[0])):
+            return
+        left, most = _remaining(market, choice, *rooms), 2 * wanted + _FIRST_SOURCES
+        if count > most and market.candidates is None:
+            promise = promise or _best_scores(left, recommender.scored(search(left, pending, 1, 0)))
+            asked, count = foremost(problem.graph, pending, promise, most), most
+        spare = int(np.clip(_ALTERNATIVES // count, 2, 256)) if market.competes else 0
+        offers = search(left, asked, min(problem.settings.per_source, wanted) + spare, attempt)
+        offering = each(np.greater, times_chosen(problem, offers["src"]), 0)
+        pending = each(np.where, asked, offering, pending)
+        taken = each(
+            _head, _queue(market, recommender.scored(offers), *rooms), wanted, choice.count
+        )
+        del offers, left  # so that the next job does not store them
+        choice.moves = together(choice.moves, taken)
+        choice.count += gather_sums(each(len, taken))[0]
+        if choice.count == budget:
+            return
 
 
 def _remaining(market: Market, choice: Choice, source_room: Array, target_room: Array) -> Market:
@@ -84,21 +76,31 @@ def _remaining(market: Market, choice: Choice, source_room: Array, target_room: 
     )
 
 
-def _taken(
-    market: Market, offers: Moves, rooms: tuple[Array, Array], wanted: int, first_rank: int
-) -> Moves:
-    problem, graph = market.problem, market.problem.graph
-    offers = best_per_source(problem, offers, graph.node_count)
+def _queue(market: Market, offers: Moves, source_room: Array, target_room: Array) -> Moves:
+    """The offers that may be taken together, with their ranks."""
+    problem = market.problem
+    offers = best_per_source(problem, offers, problem.graph.node_count)
     if market.competes:
-        offers = admitted(problem, offers, *rooms)
+        offers = admitted(problem, offers, source_room, target_room)
     else:
-        offers = each(_within_room, offers, rooms[0], graph.blocks.count)
-    return each(
-        lambda own: updated(own, rank=own["rank"] + first_rank)[own["rank"] < wanted],
-        ranked(problem, offers)[0],
-    )
+        offers = each(_within_room, offers, at_own(source_room, offers["src"]))
+    return ranked(problem, offers)[0]
 
 
-def _within_room(offers: np.ndarray, room: np.ndarray, blocks: int) -> np.ndarray:
-    before = np.arange(len(offers)) - np.searchsorted(offers["src"], offers["src"])
-    return offers[before < room[offers["src"] // blocks]]
+def _within_room(offers: np.ndarray, rooms: np.ndarray) -> np.ndarray:
+    return offers[np.arange(len(offers)) - np.searchsorted(offers["src"], offers["src"]) < rooms]
+
+
+def _head(queue: np.ndarray, count: int, first_rank: int) -> np.ndarray:
+    return updated(queue, rank=queue["rank"] + first_rank)[queue["rank"] < count]
+
+
+def _best_scores(market: Market, offers: Moves) -> Array:
+    """Each node's, or -1 if it has no offer."""
+
+    def highest(own: np.ndarray, size: int, blocks: int) -> np.ndarray:
+        scores = np.full(size, -1.0)
+        np.maximum.at(scores, own["src"] // blocks, own["score"])
+        return scores
+
+    return each(highest, offers, market.problem.graph.sizes, offers.blocks.count)

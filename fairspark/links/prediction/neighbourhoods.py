@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspark.engine.routes import deliver, fetch, joined, route_to
+from fairspark.engine.routes import deliver, fetch, joined, placed, route_to
 from fairspark.engine.spread import Spread, each, exchange
 from fairspark.graph.graph import Graph
 from fairspark.links.lists import ranges
@@ -14,7 +14,6 @@ from fairspark.links.prediction.places import (
     Errand,
     edge_pairs,
     flipped,
-    keys_by_place,
     source_of,
     target_of,
     to_sources,
@@ -78,7 +77,7 @@ class Neighbourhoods:
         """Of the graph, or of some of its edges, given as pairs."""
         edges = edge_pairs(graph, graph.edges) if edges is None else edges
         into = None if graph.undirected else to_sources(each(flipped, edges))
-        self.graph, self.keys = graph, keys_by_place(graph)
+        self.graph, self.keys = graph, placed(graph.order, graph.keys)
         self.own: Spread[Neighbours] = each(
             Neighbours.between, to_sources(edges), into, each(len, self.keys), graph.blocks.count
         )
@@ -104,10 +103,8 @@ class Neighbourhoods:
 
     def at(self, nodes: Array, offsets: Array) -> Array:
         """One neighbour of each of any nodes."""
-        errand = Errand(nodes)
-        return errand.back(
-            each(Neighbours.at, self.own, errand.there(nodes), errand.there(offsets))
-        )
+        errand = Errand(nodes, nodes, offsets)
+        return errand.back(each(Neighbours.at, self.own, *errand.questions))
 
 
 def _merged(out: np.ndarray, into: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,15 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fairspark.engine.routes import (
-    cuts_between,
-    deliver,
-    fetch,
-    group_by_owner,
-    inverse,
-    joined,
-    placed,
-)
+from fairspark.engine.routes import cuts_between, deliver, fetch, group_by_owner, inverse, joined
 from fairspark.engine.spread import Spread, each, exchange, gather
 from fairspark.graph.edges import Edges, Stripe
 from fairspark.graph.graph import Graph
@@ -57,10 +49,6 @@ def to_sources(pairs: Array) -> Array:
     return deliver(each(lambda own: source_of(own) % count, pairs), pairs)
 
 
-def keys_by_place(graph: Graph) -> Array:
-    return placed(graph.order, graph.keys)
-
-
 def chance(values: np.ndarray, seed: int, purpose: str) -> np.ndarray:
     """For each integer, a number in [0, 1) that looks random and depends on the arguments alone."""
     salt = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
@@ -81,20 +69,17 @@ def batches(costs: Array) -> Iterator[Spread[slice]]:
 class Errand:
     """Takes questions to the blocks of some nodes, and brings the answers back in order."""
 
-    def __init__(self, nodes: Array) -> None:
+    def __init__(self, nodes: Array, *questions: Array) -> None:
         count = nodes.blocks.count
-        self._grouping = each(lambda own: group_by_owner(own % count, count), nodes)
-        self._senders = each(cuts_between, self._sent(nodes))
-
-    def there(self, questions: Array) -> Array:
-        return each(joined, self._sent(questions))
+        grouping = each(lambda own: group_by_owner(own % count, count), nodes)
+        self._order = grouping[0]
+        inboxes = [exchange(each(np.split, rows[self._order], grouping[1])) for rows in questions]
+        self._senders = each(cuts_between, inboxes[0])
+        self.questions = [each(joined, inbox) for inbox in inboxes]
 
     def back(self, answers: Array) -> Array:
         inbox = exchange(each(np.split, answers, self._senders))
-        return each(joined, inbox)[each(inverse, self._grouping[0])]
-
-    def _sent(self, rows: Array) -> Spread[list[np.ndarray]]:
-        return exchange(each(np.split, rows[self._grouping[0]], self._grouping[1]))
+        return each(joined, inbox)[each(inverse, self._order)]
 
 
 def _edge_pairs(stripe: Stripe, places: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -8,13 +8,13 @@ import numpy as np
 from fairspark.engine.routes import fetch
 from fairspark.engine.spread import each
 from fairspark.links.market import Market
-from fairspark.links.moves import Moves
+from fairspark.links.moves import Moves, updated
 from fairspark.links.nearby import Mask
+from fairspark.links.prediction.candidates import preferred
 from fairspark.links.prediction.neighbourhoods import IN, Neighbourhoods
 from fairspark.links.prediction.places import Array, chance, paired, pairs_of, source_of, target_of
 from fairspark.links.prediction.sampling import random_pairs
 from fairspark.links.prediction.search import Score, most_similar
-from fairspark.links.prediction.shortlist import preferred
 from fairspark.links.prediction.similarity import adamic_adar, jaccard, likeness
 from fairspark.links.rules import edge_weights
 
@@ -30,10 +30,13 @@ class Recommender:
     searches: tuple[Search, ...]  # the next takes over when one finds no more
     promise: Array | None  # which sources to ask first, or None for those with the best pairs
 
+    def scored(self, moves: Moves) -> Moves:
+        return each(lambda own, scores: updated(own, score=scores), moves, self.scores(moves))
 
-def recommender(name: str, hoods: Neighbourhoods, market: Market) -> Recommender:
+
+def recommender(name: str, hoods: Neighbourhoods, seed: int) -> Recommender:
     if name == "random":
-        return _random(hoods, market.problem.settings.seed)
+        return _random(hoods, seed)
     degrees = hoods.by_key(hoods.degrees)
     if name == "preferential-attachment":
         return Recommender(

@@ -27,8 +27,8 @@ def random_pairs(
 
 def _two_steps(hoods: Neighbourhoods, nodes: Array, draws: Array) -> Array:
     """The end of a path of one or two steps, of which each is as likely as any other."""
-    errand = Errand(nodes)
-    nodes, draws = errand.there(nodes), errand.there(draws)
+    errand = Errand(nodes, nodes, draws)
+    nodes, draws = errand.questions
     steps = each(Neighbours.around, hoods.own, each(np.unique, nodes))
     paths = each(_paths, nodes, draws, steps, fetch(each(target_of, steps), hoods.degrees))
     ends = hoods.at(paths[0], paths[1])

@@ -35,8 +35,8 @@ def likeness(hoods: Neighbourhoods, pairs: Array) -> Array:
     src, dst = fetch(each(source_of, pairs), hoods.degrees), fetch(each(target_of, pairs), both)
     turned = each(np.less, src, dst[:, 0])
     pairs = each(lambda own, t: np.where(t, flipped(own), own), pairs, turned)
-    errand = Errand(each(source_of, pairs))
-    hosted, costs = errand.there(pairs), errand.there(each(np.minimum, src, dst[:, 0]))
+    errand = Errand(each(source_of, pairs), pairs, each(np.minimum, src, dst[:, 0]))
+    hosted, costs = errand.questions
     order = each(np.argsort, hosted)  # so that look-ups stay within one node's list
     hosted, costs = hosted[order], costs[order]
     found = together(*[_shared(hoods, hosted[part], costs[part]) for part in batches(costs + 1)])

@@ -4,10 +4,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import special
 
 from fairspark.errors import InputError
-from fairspark.links.prediction import shortlist
+from fairspark.links.prediction import candidates, shortlist
 from fairspark.links.prediction.acceptance import area_under_curve, fitted, train
 from fairspark.links.prediction.shortlist import modelled_rules
 from fairspark.links.rounds import choose_in_rounds
@@ -22,8 +22,8 @@ def trained(example, **settings):
 def modelled(problem, rules, start):
     rules, model = modelled_rules(problem, rules, start)
     assert rules.has_probabilities
-    candidates = frame(problem.graph, rules.candidates)
-    return candidates.sort_values(["src", "dst"], ignore_index=True), model
+    listed = frame(problem.graph, rules.candidates)
+    return listed.sort_values(["src", "dst"], ignore_index=True), model
 
 
 def test_the_fit_recovers_known_coefficients():
@@ -34,9 +34,9 @@ def test_the_fit_recovers_known_coefficients():
     assert fitted(columns, labels) == pytest.approx(expected, abs=0.08)
 
 
-def test_the_auc_is_the_mann_whitney_statistic():
+def test_the_auc_counts_wins_and_half_the_ties():
     positive, negative = np.random.default_rng(0).poisson([[3], [2]], (2, 200))
-    expected = stats.mannwhitneyu(positive, negative).statistic / 200**2
+    expected = (np.sign(positive[:, None] - negative).mean() + 1) / 2
     assert area_under_curve(positive, negative) == pytest.approx(expected)
 
 
@@ -124,7 +124,7 @@ def test_the_shortlist_leads_to_the_same_edges_as_all_candidates(undirected, mon
     example = clustered(300, undirected)
     settings = {"hops": "any", "top_k": 10, "objective": "maximize", "acceptance": "model"}
     expected, all_pairs = call(chosen, example, **settings)
-    monkeypatch.setattr(shortlist, "_TINY", 0)
+    monkeypatch.setattr(candidates, "_TINY", 0)
     monkeypatch.setattr(shortlist, "_FIRST_SOURCES", 100)
     found, listed = call(chosen, example, blocks=3, staged=True, **settings)
     assert found == expected

@@ -1,5 +1,4 @@
 from collections import Counter
-from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -8,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairspark.links.offers import Market
-from fairspark.links.prediction import greedy, shortlist
+from fairspark.links.market import Market
+from fairspark.links.prediction import candidates, greedy
 from fairspark.links.prediction.baselines import baselines
 from fairspark.links.prediction.neighbourhoods import Neighbourhoods
 from fairspark.links.prediction.recommenders import recommender
@@ -91,8 +90,8 @@ def test_shares_agree_with_a_dense_greedy_choice(example, blocks, hops, per_sour
 def test_searching_finds_what_listing_all_candidates_would(example, blocks, hops, name, per_target):
     def searched(problem, rules, start):
         market = Market(problem, None, start, rules.sources, rules.targets, rules.blocked_pairs)
-        chooser = recommender(name, Neighbourhoods(problem.graph), market)
-        return frame(problem.graph, greedy.choose_greedily(market, chooser, 1000)[0])
+        chooser = recommender(name, Neighbourhoods(problem.graph), 0)
+        return frame(problem.graph, greedy.choose_greedily(market, chooser, 1000).moves)
 
     dense, limits = example.dense, {"per_source": 2, "per_target": per_target}
     allowed, tables = restrictions(dense, hops)
@@ -112,7 +111,7 @@ def test_searching_finds_what_listing_all_candidates_would(example, blocks, hops
 
 @pytest.mark.parametrize("undirected", [False, True])
 def test_blocks_and_stages_change_nothing_when_few_sources_are_asked(undirected, monkeypatch):
-    monkeypatch.setattr(shortlist, "_TINY", 0)
+    monkeypatch.setattr(candidates, "_TINY", 0)
     monkeypatch.setattr(greedy, "_FIRST_SOURCES", 5)
     example, asked = clustered(60, undirected), {"baselines": ALL, "per_target": 1}
     one, three = (
@@ -127,7 +126,7 @@ def test_blocks_and_stages_change_nothing_when_few_sources_are_asked(undirected,
 
 @pytest.mark.parametrize("name", ["jaccard", "preferential-attachment"])
 def test_asking_only_the_sources_with_the_best_pairs_loses_nothing(name, monkeypatch):
-    monkeypatch.setattr(shortlist, "_TINY", 0)
+    monkeypatch.setattr(candidates, "_TINY", 0)
     monkeypatch.setattr(greedy, "_FIRST_SOURCES", 0)
     example = random_graph(2, size=50)
     dense, found = example.dense, call(at(6), example, baselines=(name,), per_source=3, blocks=2)
@@ -149,14 +148,13 @@ def test_the_users_table_gives_the_candidates_and_their_acceptance():
         assert found[name] == [pytest.approx(expected, abs=1e-8)]
 
 
-def test_the_models_shortlist_is_not_what_the_baselines_choose_from():
-    def after_modelling(problem, rules, start):
-        rules, model = shortlist.modelled_rules(problem, rules, start)
-        return baselines(problem, rules, start, [{"edges": 10}], model)
-
-    example, asked = clustered(90), {"baselines": ("jaccard",), "acceptance": "model"}
-    with mock.patch.object(shortlist, "_TINY", 0):
-        assert call(after_modelling, example, **asked) == call(at(10), example, **asked)
+def test_the_models_shortlist_is_not_what_the_baselines_choose_from(monkeypatch):
+    monkeypatch.setattr(candidates, "_TINY", 0)
+    example = clustered(90)
+    asked = {"baselines": ("jaccard",), "acceptance": "model", "objective": "maximize", "top_k": 10}
+    found = example.run("recommend", **asked).summary["recommendations"]["baselines"]["jaccard"]
+    pairs = best_pairs(example.dense, "jaccard", example.dense.within(2))[:10]
+    assert found[-1]["share"] == pytest.approx(share_with(example.dense, pairs), abs=1e-8)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairspark.engine.spread import each
-from fairspark.links.offers import Market
+from fairspark.links.market import Market
 from fairspark.links.prediction import places, search
 from fairspark.links.prediction.neighbourhoods import Neighbourhoods
 from fairspark.links.prediction.sampling import random_pairs
