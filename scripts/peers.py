@@ -13,7 +13,7 @@ import pandas as pd
 import pyspark
 from pyspark.sql import SparkSession
 
-from fairspark.api.session import machine_memory
+from fairspark.api.resources import machine_memory
 from fairspark.tables.components import SPARK_3_JAR, SPARK_4_JAR
 
 CORES = os.cpu_count() or 1

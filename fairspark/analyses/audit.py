@@ -103,7 +103,7 @@ def _measure_personalized(
     columns |= personal.distribution_columns(spread)
     columns["mass_to"] = _by_label(groups.names, mass_to[:-1] / groups.sizes[:-1, None])
     columns["rank_from"] = _by_label(groups.names, rank_from.T[: len(groups.names)])
-    return {"wasserstein": float(distance), "mean_absolute_gap": personal.mean_absolute_gap(spread)}
+    return personal.unfairness(distance, spread)
 
 
 def _measure_changes(

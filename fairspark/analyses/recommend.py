@@ -109,16 +109,9 @@ def _before_and_after(problem: Problem, before: Standing, after: Standing) -> di
     targets = problem.targets
     found: dict[str, float] = {}
     for when, standing in (("before", before), ("after", after)):
-        organic = personal.organic_shares(
+        figures = {"share": standing.share, "ratio": standing.share / targets.phi}
+        figures |= personal.unfairness_of(
             targets, standing.masses, problem.jump_probability, problem.solver.tolerance
         )
-        distance, spread = gather_sums(
-            personal.distance(targets, organic), personal.distribution(targets, organic)
-        )
-        found |= {
-            f"share_{when}": standing.share,
-            f"ratio_{when}": standing.share / targets.phi,
-            f"wasserstein_{when}": float(distance),
-            f"mean_absolute_gap_{when}": personal.mean_absolute_gap(spread),
-        }
+        found |= {f"{name}_{when}": figure for name, figure in figures.items()}
     return found

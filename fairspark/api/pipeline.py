@@ -11,11 +11,12 @@ from pyspark.sql import SparkSession
 
 from fairspark.analyses.case import Analysis, program, protected_code
 from fairspark.api.draft import staged_result
+from fairspark.api.footprints import Footprint
 from fairspark.api.result import Result
 from fairspark.api.session import session
-from fairspark.api.survey import Footprint, survey
+from fairspark.api.survey import Survey, survey
 from fairspark.api.temporary import temporary_folder
-from fairspark.engine.execution import Source, execute
+from fairspark.engine.execution import Source, execute, warming_up
 from fairspark.engine.scratch import Scratch
 from fairspark.engine.tasks import Outcome
 from fairspark.errors import BadRowsError
@@ -23,7 +24,7 @@ from fairspark.graph.dealing import deal_edges, deal_nodes, deal_rows
 from fairspark.graph.side import SideTable
 from fairspark.monitoring.gate import judge
 from fairspark.monitoring.history import History
-from fairspark.progress import Stopwatch, log
+from fairspark.progress import log
 from fairspark.settings.jobs import GraphSettings
 from fairspark.settings.parsing import flag, parse
 from fairspark.tables.catalog import check_register, register
@@ -56,28 +57,29 @@ def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Resul
         refuse_overlap(spark, settings.history, sources.values())
         history = History(spark, job.name, settings, day)
     with ExitStack() as held:
-        stage = held.enter_context(
-            staged_result(spark, job.name, settings, sources.values(), (*job.tables, "report.html"))
+        draft = held.enter_context(
+            staged_result(spark, job.name, settings, sources.values(), job.tables)
         )
-        scratch = stage.scratch
+        folder = draft.scratch
         if settings.scratch:
-            scratch, discard = temporary_folder(spark, settings.scratch)
+            folder, discard = temporary_folder(spark, settings.scratch)
             held.callback(discard)
-        with stage.stopwatch.stage("read"):
-            tables = read_graph(
-                spark,
-                settings,
-                sources["edges"],
-                sources["nodes"],
-                labelled=settings.needs_protected,
-            )
-            held.callback(tables.release)
-        outcome = _analyse(job, settings, tables, sources, Scratch(spark, scratch), stage.stopwatch)
+        scratch = Scratch(spark, folder)
+        with warming_up(scratch):
+            with draft.stopwatch.stage("read"):
+                edges, nodes = sources["edges"], sources["nodes"]
+                tables = read_graph(
+                    spark, settings, edges, nodes, labelled=settings.needs_protected
+                )
+                held.callback(tables.release)
+            with draft.stopwatch.stage("survey"):
+                surveyed = survey(spark, tables, settings, job.footprint(settings))
+        outcome = _analyse(job, settings, tables, sources, scratch, surveyed)
         facts = {**outcome.facts, "run_date": str(day), "graph_name": settings.graph_name}
         facts |= judge(settings, facts, history.previous_ratio if history else None)
         if history:
-            facts["history"] = history.trend(stage.heading | facts)
-        result = stage.publish(facts, _finished_tables(outcome, tables))
+            facts["history"] = history.trend(draft.heading | facts)
+        result = draft.publish(facts, _finished_tables(outcome, tables))
     if history:
         history.record(result.summary)
     if settings.register:
@@ -109,10 +111,9 @@ def _analyse(
     tables: GraphTables,
     sources: dict[str, Any],
     scratch: Scratch,
-    stopwatch: Stopwatch,
+    surveyed: Survey,
 ) -> Outcome:
-    with stopwatch.stage("survey"):
-        labels, blocks = survey(scratch.spark, tables, settings, job.footprint(settings))
+    labels, blocks = surveyed
     log.info("  %d block(s)", blocks)
     # What these refuse is refused before the edges are read.
     protected_code(settings, labels)

@@ -1,16 +1,17 @@
 """The Spark session: the caller's if there is one, else one that suits the machine."""
 
+import atexit
 import os
 import shutil
 import sys
+import tempfile
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 from pyspark import SparkConf, SparkContext
-from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
+from fairspark.api.resources import local_workers, machine_memory
 from fairspark.errors import FairsparkError
 
 PACKAGE = Path(__file__).parent.parent
@@ -33,6 +34,7 @@ LOCAL_DEFAULTS = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
 }
+_LONGEST_SOCKET_FOLDER = 60  # a socket's whole path has about 100 bytes
 _QUIET = f"-Dlog4j2.configurationFile={(PACKAGE / 'api' / 'log4j2.properties').as_uri()}"
 # Jobs are short and their heavy work is Python's, so the JVM should spend little on compiling.
 _JVM_OPTIONS = (
@@ -49,8 +51,8 @@ def session() -> SparkSession:
         return SparkSession.builder.getOrCreate()
     start_java()  # so that SparkConf shows what has been set
     conf = SparkConf()
-    local = conf.get("spark.master", "local").partition("[")[0] == "local"
-    defaults = DEFAULTS | (LOCAL_DEFAULTS if local else {})
+    local = local_workers(conf.get("spark.master", "local"))
+    defaults = DEFAULTS | (LOCAL_DEFAULTS | _unix_sockets() if local else {})
     if _QUIET not in os.environ.get("SPARK_SUBMIT_OPTS", ""):
         defaults["spark.log.level"] = "ERROR"
     is_folder = PACKAGE.is_dir()  # else the package came in an archive, which Spark ships
@@ -76,16 +78,6 @@ def start_java() -> None:
     SparkContext._ensure_initialized()
 
 
-def spark_setting(spark: SparkSession, key: str) -> str:
-    with suppress(PySparkException):  # serverless platforms hide their settings
-        return spark.conf.get(f"spark.{key}", None) or ""
-    return ""
-
-
-def is_local(spark: SparkSession) -> bool:
-    return spark_setting(spark, "master").partition("[")[0] == "local"
-
-
 def pack(folder: Path) -> Path:
     """Zip the package, for executors that do not have it installed."""
     archive = folder / "fairspark-code.zip"
@@ -96,13 +88,12 @@ def pack(folder: Path) -> Path:
     return archive
 
 
-def machine_memory() -> int:
-    """In MB, and no more than a container allows."""
-    size = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limit = Path("/sys/fs/cgroup/memory.max")
-    if limit.exists() and (allowed := limit.read_text().strip()).isdigit():
-        size = min(size, int(allowed))
-    return size >> 20
+def _unix_sockets() -> dict[str, str]:
+    """Over TCP every Python task idles for 40 ms. Spark 4.1 and later can do without it."""
+    folder = tempfile.mkdtemp()  # private, since these sockets ask for no secret
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    settings = {"enabled": "true", "dir": folder} if len(folder) <= _LONGEST_SOCKET_FOLDER else {}
+    return {f"spark.python.unix.domain.socket.{key}": value for key, value in settings.items()}
 
 
 def _prepare_launch() -> None:

@@ -1,17 +1,14 @@
 """A first look at the input: its labels, and how many blocks it needs."""
 
 import math
-import os
-import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.api.footprints import Footprint
-from fairspark.api.session import machine_memory, spark_setting
+from fairspark.api.resources import local_workers, spark_setting, worker_memory
 from fairspark.errors import InputError
 from fairspark.graph.labels import Labels
 from fairspark.settings.jobs import GraphSettings
@@ -33,7 +30,7 @@ def survey(
     spark: SparkSession, tables: GraphTables, settings: GraphSettings, footprint: Footprint
 ) -> Survey:
     with ThreadPoolExecutor(1) as pool:
-        counting = pool.submit(tables.edges.count)
+        counting = pool.submit(tables.edge_rows.count)
         labels, nodes = _labels(tables.nodes, settings) if tables.nodes is not None else ([], 0)
         edges = counting.result() * (1 + settings.undirected)
     if not edges:
@@ -50,36 +47,9 @@ def survey(
     if settings.blocks and edges / settings.blocks > _MOST_EDGES_IN_A_BLOCK:
         raise InputError(f"A block holds at most {_MOST_EDGES_IN_A_BLOCK:,} edges. Raise --blocks.")
     blocks = math.ceil(max(size / room, edges / _MOST_EDGES_IN_A_BLOCK))
-    if blocks > 1 and (workers := _local_workers(spark)):
+    if blocks > 1 and (workers := local_workers(spark_setting(spark, "master"))):
         blocks += -blocks % workers  # so that no core idles in a pass's last wave of tasks
     return Survey(labels, settings.blocks or min(blocks, MAX_BLOCKS))
-
-
-def worker_memory(spark: SparkSession) -> int:
-    """The MB that Spark's settings, or a local machine, leave to one Python worker."""
-    setting = partial(spark_setting, spark)
-    if workers := _local_workers(spark):
-        return min(4096, machine_memory() // 3 // workers)
-    workers = max(1, int(setting("executor.cores") or 1) // int(setting("task.cpus") or 1))
-    if own := _megabytes(setting("executor.pyspark.memory")):
-        return own // workers
-    overhead = _megabytes(setting("executor.memoryOverhead"))
-    if not overhead and setting("master").startswith(("yarn", "k8s")):
-        factor = float(setting("executor.memoryOverheadFactor") or 0.1)
-        overhead = max(384, int(factor * _megabytes(setting("executor.memory") or "1g")))
-    return overhead * 3 // 4 // workers or 1024  # the JVM needs some of the overhead too
-
-
-def _local_workers(spark: SparkSession) -> int:
-    """How many tasks a local master runs at once, or 0 on a cluster."""
-    if not (local := re.fullmatch(r"local(?:\[(\d+|\*).*])?", spark_setting(spark, "master"))):
-        return 0
-    return (os.cpu_count() or 1) if local[1] == "*" else int(local[1] or 1)
-
-
-def _megabytes(size: str) -> int:
-    number, unit = re.findall(r"(\d+)\s*([kmgt]?)", size.lower() or "0")[0]
-    return int(number) * 1024 ** "kmgt".index(unit or "m") // 1024
 
 
 def _labels(nodes: DataFrame, settings: GraphSettings) -> tuple[list[Labels], int]:

@@ -8,14 +8,15 @@ from contextlib import suppress
 
 from pyspark.sql import SparkSession
 
-from fairspark.api.session import is_local
+from fairspark.api.resources import local_workers, spark_setting
 from fairspark.tables.files import files_at
 
 
 def temporary_folder(spark: SparkSession, parent: str | None) -> tuple[str, Callable[[], None]]:
     """A new name that the executors reach, and what deletes it, which also runs at exit."""
+    is_local = local_workers(spark_setting(spark, "master"))
     parent = parent or (
-        tempfile.gettempdir() if is_local(spark) else spark.conf.get("spark.sql.warehouse.dir")
+        tempfile.gettempdir() if is_local else spark.conf.get("spark.sql.warehouse.dir")
     )
     folder = f"{parent}/fairspark-{uuid.uuid4().hex}"
     files = files_at(spark, folder)

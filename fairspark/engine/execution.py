@@ -1,6 +1,8 @@
 """Run a program over Spark tables: in one task if there is one block, else by joins."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -37,6 +39,18 @@ def execute(
         return outcome
     finally:
         runner.release()
+
+
+@contextmanager
+def warming_up(scratch: Scratch) -> Iterator[None]:
+    """Meanwhile, run an empty job: the first that needs Python and Parquet takes seconds."""
+
+    def warm_up() -> None:
+        scratch.store(scratch.spark.range(0, 1, 1, 1).mapInArrow(tasks.nothing, cells.SCHEMA))
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(warm_up)  # whatever makes it fail will fail the real job too
+        yield
 
 
 def _in_one_task(program: Program, sources: Mapping[str, Source], scratch: Scratch) -> Outcome:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -39,7 +39,7 @@ class JoinedBlocks(LazyBlocks):
 
     def frames(self, tables: dict[str, Spread[pa.Table]]) -> dict[str, DataFrame]:
         """Store the tables row by row, for Spark to read."""
-        copies = {label: self.each(lambda part: part, [table]) for label, table in tables.items()}
+        copies = {label: self.copy(table) for label, table in tables.items()}
         self._tables = {copy.content.name for copy in copies.values()}
         schemas = [self.each(lambda part: part.schema, [tables.pop(label)]) for label in copies]
         return {
@@ -55,13 +55,13 @@ class JoinedBlocks(LazyBlocks):
         with temporarily(self._spark, SCAN_SETTINGS if scans else PASS_SETTINGS):
             loads = Counter(name for stage in stages for name in stage.loads)
             self._pin({values[name] for name, uses in loads.items() if uses >= _PIN_FROM_STAGES})
-            incoming = scans
+            incoming, sources = scans, cache(self._sources)  # most stages load the same
             for stage in stages:
-                loaded = {values[name] for name in stage.loads}
+                stored, pinned = sources(frozenset(values[name] for name in stage.loads))
                 cell_size = (
                     cells.SMALL_CELL if scans and stage is not stages[-1] else cells.LARGE_CELL
                 )
-                incoming = [self._pass(stage, incoming, loaded, cell_size)]
+                incoming = [self._pass(stage, incoming + stored, pinned, cell_size)]
             return self._scratch.store(incoming[0])
 
     def fetch(self, stored: list[Value]) -> list[list[Any]]:
@@ -75,15 +75,20 @@ class JoinedBlocks(LazyBlocks):
             self._cache.unpersist(blocking=True)
         self._pinned, self._cache = set(), None
 
+    def _sources(self, loaded: frozenset[Value]) -> tuple[list[DataFrame], DataFrame | None]:
+        """The cells that have to be read and shuffled, and those that are pinned."""
+        stored, pinned = _read(loaded - self._pinned), loaded & self._pinned
+        if self._cache is None or not pinned:
+            return stored, None
+        rows = Shelf(self._cache).cells(value.name for value in pinned)
+        return stored, rows.alias("pinned").hint("shuffle_hash")
+
     def _pass(
-        self, stage: Stage, incoming: list[DataFrame], loaded: set[Value], cell_size: int
+        self, stage: Stage, parts: list[DataFrame], pinned: DataFrame | None, cell_size: int
     ) -> DataFrame:
-        parts = incoming + _read(loaded - self._pinned)
-        if stage.scans or not parts:
-            parts.append(self._roll_call())
-        rows = self._partitioned(parts)
-        if self._cache is not None and (pinned := loaded & self._pinned):
-            rows = _beside(Shelf(self._cache).cells(value.name for value in pinned), rows)
+        rows = self._partitioned([*parts, self._roll_call()] if stage.scans or not parts else parts)
+        if pinned is not None:
+            rows = _beside(pinned, rows)
         task = partial(
             tasks.run_stage, stage, self._addresses, self._pinned_addresses, self._tables, cell_size
         )
@@ -126,8 +131,7 @@ def _beside(pinned: DataFrame, messages: DataFrame) -> DataFrame:
     The two sides reach a block's partition under different addresses, so the outer join lets every
     row through once, where equal keys would pair each cell with each message.
     """
-    left, right = pinned.alias("pinned").hint("shuffle_hash"), messages.alias("sent")
-    joined = left.join(right, F.expr("pinned.address = sent.address"), "full")
+    joined = pinned.join(messages.alias("sent"), F.expr("pinned.address = sent.address"), "full")
     columns = ("address", "name", "sender", "part", "cell")
     return joined.selectExpr(*(f"coalesce(pinned.{c}, sent.{c}) AS {c}" for c in columns))
 

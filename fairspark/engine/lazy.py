@@ -9,6 +9,8 @@ from weakref import WeakSet
 from fairspark.engine.spread import Blocks, Part, Spread
 from fairspark.engine.stages import Value
 
+_NEVER_STORED = "number", "recomputed"
+
 
 class LazyBlocks(Blocks):
     def __init__(self, blocks: int) -> None:
@@ -39,12 +41,16 @@ class LazyBlocks(Blocks):
         return self.note("exchange", arguments=(outboxes.content,))
 
     def gather(self, spreads: Sequence[Spread[Any]]) -> list[list[Any]]:
+        spreads = [self.copy(s) if s.content.kind in _NEVER_STORED else s for s in spreads]
         # What the algorithm no longer refers to it cannot ask for again, so that is not stored.
         if wanted := list({v for spread in self._referred_to for v in _unstored(spread.content)}):
             home = self.compute(wanted)
             for value in wanted:
                 value.kind, value.step, value.arguments, value.home = "stored", None, (), home
         return self.fetch([spread.content for spread in spreads]) if spreads else []
+
+    def copy(self, spread: Spread[Part]) -> Spread[Part]:
+        return self.each(lambda part: part, [spread])
 
     def note(self, kind: Any, **details: Any) -> Spread[Any]:
         spread: Spread[Any] = Spread(self, Value(next(self._names), kind, **details))
@@ -54,8 +60,8 @@ class LazyBlocks(Blocks):
 
 def _unstored(value: Value) -> Iterator[Value]:
     """What must yet be stored for the value to be had later."""
-    if value.kind == "recomputed":
+    if value.kind in _NEVER_STORED:
         for source in value.inputs:
             yield from _unstored(source)
-    elif value.kind not in ("stored", "number"):
+    elif value.kind != "stored":
         yield value

@@ -8,7 +8,8 @@ from fairspark.engine.routes import cuts_between, inverse, joined
 from fairspark.engine.spread import Spread, each, everywhere, exchange, gather
 
 _SAMPLES_PER_BLOCK = 64
-_MOST_GATHERED = 100_000  # from each block
+_MOST_GATHERED = 100_000
+_SPARE_KEYS = 1000
 
 
 def descending(values: np.ndarray, ties: np.ndarray) -> np.ndarray:
@@ -56,18 +57,25 @@ class Sorting:
 
 def smallest(keys: Spread[np.ndarray], rows: Spread[np.ndarray], count: int) -> np.ndarray:
     """The rows with the `count` smallest keys, in order."""
+    if count * keys.blocks.count > _MOST_GATHERED and (limit := _kth(keys, count)) is not None:
+        near = each(np.less_equal, keys, limit)
+        keys, rows = keys[near], rows[near]
     chosen = each(first, keys, count)
     all_keys, all_rows = map(np.concatenate, gather(keys[chosen], rows[chosen]))
     return all_rows[first(all_keys, count)]
 
 
 def kth_largest(values: Spread[np.ndarray], k: float) -> float:
-    """Minus infinity if there are fewer, or if k is too large to bring that many to the driver."""
-    if k > _MOST_GATHERED:
-        return -np.inf
-    (parts,) = gather(each(lambda own: own[first(-own, int(k))], values))
-    pool = np.sort(np.concatenate(parts))
-    return float(pool[-int(k)]) if len(pool) >= k else -np.inf
+    """Or a little less, if the largest crowd in one block. Minus infinity is a last resort."""
+    found = _kth(-1 * values, int(k)) if k <= _MOST_GATHERED else None
+    return -np.inf if found is None else -float(found)
+
+
+def _kth(keys: Spread[np.ndarray], k: int) -> Any:
+    """A key with k or more at or below it. Blocks are alike, so each sends little over its part."""
+    part = min(k, 2 * k // keys.blocks.count + _SPARE_KEYS)
+    pool = np.sort(np.concatenate(gather(each(lambda own: own[first(own, part)], keys))[0]))
+    return pool[k - 1] if len(pool) >= k else None
 
 
 def first(keys: np.ndarray, count: int) -> np.ndarray:

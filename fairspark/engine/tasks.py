@@ -26,7 +26,7 @@ Batches = Iterator[pa.RecordBatch]
 Deal = Callable[[pa.Table, int], list[Any]]
 
 OUTCOME = -1  # the name under which a whole program's outcome is stored
-_DEAL_BYTES = 128 << 20  # at a time: larger pieces repeat fewer ids
+_DEAL_BYTES = 256 << 20  # at a time: larger pieces repeat fewer ids
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,15 @@ class StoredTable:
     schema: pa.Schema
 
 
+def nothing(batches: Batches) -> Batches:
+    return filter(lambda _: False, batches)
+
+
 def scan(deal: Deal, name: int, addresses: list[int], batches: Batches) -> Batches:
     _settle()
     context = TaskContext.get()
     assert context
-    limit = _DEAL_BYTES if len(addresses) == 1 else _DEAL_BYTES // 4  # cutting takes copies
+    limit = _DEAL_BYTES if len(addresses) == 1 else _DEAL_BYTES // 8  # cutting takes copies
     for number, some in enumerate(
         cells.bundled(batches, pa.RecordBatch.get_total_buffer_size, limit)
     ):

@@ -87,6 +87,14 @@ class Graph:
     def full(self, value: float) -> Spread[np.ndarray]:
         return each(np.full, self.sizes, value)
 
+    def units_at(self, keys: np.ndarray) -> Spread[np.ndarray]:
+        """A column for each key, which is 1 at its node."""
+        return each(lambda own: np.equal.outer(own, keys).astype(float), self.keys)
+
+    def marks_at(self, keys: Spread[np.ndarray]) -> Spread[np.ndarray]:
+        """Whether each node is among its own block's keys. Negative keys name none."""
+        return each(np.isin, self.keys, keys)
+
     def table(self, columns: dict[str, Spread[Any]]) -> Spread[pa.Table]:
         """A row for each node, led by its id."""
         return table({"id": self.ids, **columns})

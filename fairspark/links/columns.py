@@ -15,12 +15,8 @@ def columns_at_once(problem: Problem) -> int:
     return int(np.clip(_NUMBERS_AT_ONCE // problem.graph.node_count, 1, 256))
 
 
-def units_at(problem: Problem, keys: np.ndarray) -> Columns:
-    return each(lambda own: np.equal.outer(own, keys).astype(float), problem.graph.keys)
-
-
 def masses_on(problem: Problem, standing: Standing, keys: np.ndarray) -> Columns:
-    system = standing.walk.expectation("mass on sources", units_at(problem, keys))
+    system = standing.walk.expectation("mass on sources", problem.graph.units_at(keys))
     return problem.solver.solve(
         system, tolerance=max(1e-13, problem.solver.tolerance * _TOLERANCE)
     )[0]

@@ -10,7 +10,7 @@ from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import descending, first, smallest
 from fairspark.engine.spread import each, gather, gather_sums, side_by_side
 from fairspark.errors import InputError
-from fairspark.links.columns import columns_at_once, masses_on, on_driver, row_means, units_at
+from fairspark.links.columns import columns_at_once, masses_on, on_driver, row_means
 from fairspark.links.gains import direction, new_weight, row_shift, scores_of
 from fairspark.links.market import Market
 from fairspark.links.moves import MOVE, Moves, as_edges, new_moves, spread_out, updated
@@ -74,7 +74,7 @@ def _upper_bounds(
 def _chances(market: Market, batch: np.ndarray) -> Columns:
     """For each target and source, the chance that the edge is accepted. -1 if it is not allowed."""
     graph, hops = market.problem.graph, market.problem.settings.hops
-    units = units_at(market.problem, batch)
+    units = graph.units_at(batch)
     if (listed := market.candidates) is not None:
         raised = each(lambda own: updated(own, weight=1 + own["probability"]), listed)
         chances = as_edges(graph, raised).forward(units) - 1

@@ -146,7 +146,7 @@ def _take(problem: Problem, choice: Choice, queue: Moves, count: int, budget: fl
         settings.objective == "maximize" and not settings.score_once
     )
     while count:
-        head = each(_head, queue, count, choice.count, len(choice.rounds) + 1)
+        head = each(head_of, queue, count, choice.count, len(choice.rounds) + 1)
         moves = together(choice.moves, head)
         final = settings.score_once or choice.count + count >= budget
         after = problem.solve(moves, choice.standing, final)
@@ -163,6 +163,6 @@ def _take(problem: Problem, choice: Choice, queue: Moves, count: int, budget: fl
     return count
 
 
-def _head(queue: np.ndarray, count: int, first_rank: int, round_number: int) -> np.ndarray:
+def head_of(queue: np.ndarray, count: int, first_rank: int, round_number: int = 1) -> np.ndarray:
     head = queue[queue["rank"] < count]
     return updated(head, rank=head["rank"] + first_rank, round=round_number)

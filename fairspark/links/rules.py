@@ -39,7 +39,7 @@ def read_rules(graph: Graph, tables: dict[str, Spread[pa.Table]]) -> Rules:
     everyone = each(np.ones, graph.sizes, bool)
     tallies = {name: each(_tally, tables[name], SIDE_TABLES[name].ids) for name in tables}
     masks = {
-        name: each(_marked, tables[name], graph.sizes, graph.blocks.count)
+        name: graph.marks_at(each(np.asarray, tables[name]["id"]))
         for name in ("sources", "blocked_nodes")
         if name in tables
     }
@@ -101,11 +101,6 @@ def _tally(table: pa.Table, ids: tuple[str, ...]) -> Counter[str]:
             has_probabilities=1, bad_probabilities=int((~((chances >= 0) & (chances <= 1))).sum())
         )
     return counts
-
-
-def _marked(table: pa.Table, size: int, blocks: int) -> np.ndarray:
-    keys = table["id"].to_numpy()
-    return np.bincount(keys[keys >= 0] // blocks, None, size) > 0
 
 
 def _sifted(pairs: np.ndarray, existing: np.ndarray) -> tuple[np.ndarray, Counter[str]]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import Sorting
-from fairspark.engine.spread import Spread, each, everywhere
+from fairspark.engine.spread import Spread, each, everywhere, gather_sums
 from fairspark.graph.graph import Groups
 from fairspark.metrics.shares import divided
 from fairspark.walks.targets import Targets
@@ -38,9 +38,17 @@ def distribution_columns(sums: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def mean_absolute_gap(sums: np.ndarray) -> float:
-    """Over all nodes that have an organic share."""
-    return float(divided(sums[:, 3].sum(), sums[:, 0].sum()))
+def unfairness(distance: np.ndarray, sums: np.ndarray) -> dict[str, float]:
+    """From the sums of `distance` and `distribution`. The gap is over all nodes that have one."""
+    gap = divided(sums[:, 3].sum(), sums[:, 0].sum())
+    return {"wasserstein": float(distance), "mean_absolute_gap": float(gap)}
+
+
+def unfairness_of(
+    targets: Targets, masses: Columns, jump_probability: float, tolerance: float
+) -> dict[str, float]:
+    shares = organic_shares(targets, masses, jump_probability, tolerance)
+    return unfairness(*gather_sums(distance(targets, shares), distribution(targets, shares)))
 
 
 def distance(targets: Targets, shares: Spread[np.ndarray]) -> Spread[np.ndarray]:

@@ -14,16 +14,16 @@ from fairspark.rankings.goal import Vector
 
 def listed_nodes(graph: Graph, table: Spread[pa.Table], flag: str) -> Vector:
     """Whether a table of ids names each node."""
-    return each(lambda n, own: np.bincount(own, None, n) > 0, graph.sizes, _places(table, flag))
+    return graph.marks_at(_known_keys(table, flag))
 
 
 def read_floors(graph: Graph, table: Spread[pa.Table]) -> Vector:
     """Each node's floor: the highest that the table gives it, or 0."""
-    places, floors = _places(table, "--floors"), each(_floor_column, table)
+    keys, floors = _known_keys(table, "--floors"), each(_floor_column, table)
     (bad,) = gather_sums(each(lambda f: np.count_nonzero(~((f >= 0) & (f <= 1))), floors))
     if bad:
         raise InputError(f"--floors has {bad:,} row(s) without a 'floor' from 0 to 1.")
-    return each(_highest, graph.sizes, places, floors)
+    return each(_highest, graph.sizes, each(np.floor_divide, keys, graph.blocks.count), floors)
 
 
 def top_nodes(graph: Graph, pagerank: Vector, count: int) -> Vector:
@@ -46,8 +46,8 @@ def targeted_groups(graph: Graph, inside: Vector, pagerank: Vector) -> Groups | 
     return replace(groups, codes=codes, sizes=sizes) if sizes[-1] else None
 
 
-def _places(table: Spread[pa.Table], flag: str) -> Vector:
-    """Each row's node, as a place in its block. A row is in the block of its id already."""
+def _known_keys(table: Spread[pa.Table], flag: str) -> Vector:
+    """Each row's node. A row is in the block of its id already."""
     keys = each(lambda rows: rows["id"].to_numpy(), table)
     ((rows, unknown),) = gather_sums(each(lambda k: np.array([len(k), (k < 0).sum()]), keys))
     if not rows:
@@ -57,7 +57,7 @@ def _places(table: Spread[pa.Table], flag: str) -> Vector:
             f"{flag} has {unknown:,} row(s) whose id is not in the graph. Remove them, or check "
             "that the ids are spelled alike."
         )
-    return each(np.floor_divide, keys, table.blocks.count)
+    return keys
 
 
 def _floor_column(table: pa.Table) -> np.ndarray:

@@ -88,12 +88,8 @@ def _measured(goal: Goal, method: str, pagerank: Vector, ranks: Vector) -> Row:
 def _personalized_unfairness(goal: Goal, walk: Walk) -> Row:
     targets, solver = goal.targets, goal.solver
     (masses,) = solver.solve(walk.expectation("mass_to", targets.protected_and_labelled()))
-    organic = personal.organic_shares(targets, masses, goal.jump_probability, solver.tolerance)
-    distance, spread = gather_sums(
-        personal.distance(targets, organic), personal.distribution(targets, organic)
-    )
-    gap = personal.mean_absolute_gap(spread)
-    return {"wasserstein": _number(distance), "mean_absolute_gap": _number(gap)}
+    found = personal.unfairness_of(targets, masses, goal.jump_probability, solver.tolerance)
+    return {name: _number(value) for name, value in found.items()}
 
 
 def _number(value: Any) -> float | None:

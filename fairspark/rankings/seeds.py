@@ -56,8 +56,7 @@ def personalized_tops(
 
 def _tops(graph: Graph, walk: Walk, solver: Solver, seeds: np.ndarray, count: int) -> Vector:
     """Each block's best rows for a seed meet in the block that owns the seed."""
-    jumps = each(lambda keys: np.equal.outer(keys, seeds).astype(float), graph.keys)
-    (scores,) = solver.solve(walk.ranking("personalized", jumps))
+    (scores,) = solver.solve(walk.ranking("personalized", graph.units_at(seeds)))
     rows = each(_candidates, scores, seeds, graph.keys, graph.order, count)
     met = deliver(each(np.mod, rows["seed"], graph.blocks.count), rows)
     return each(_best, met, count)

@@ -45,8 +45,7 @@ def measure(network: Network, jump_probability: float) -> dict[str, Any]:
         "ratio": share / targets.phi,
         "degree_share": between[RED].sum() / between.sum(),
         "measured_homophily": shares.homophily(between, graph.groups.sizes),
-        "wasserstein": float(distance),
-        "mean_absolute_gap": personal.mean_absolute_gap(spread),
+        **personal.unfairness(distance, spread),
         **{f"{label}_mean_share": mean for label, mean in zip(LABELS, means, strict=True)},
         **{f"{label}_histogram": own for label, own in zip(LABELS, histograms, strict=True)},
     }

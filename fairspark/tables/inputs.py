@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -24,6 +23,7 @@ class GraphTables:
     """All ids are long, or all are strings. A bad row has null in its first column."""
 
     edges: DataFrame  # src, dst and perhaps weight
+    edge_rows: DataFrame  # at least as many, and quick to count
     nodes: DataFrame | None  # id, label_0, label_1, ...
     id_type: DataType  # in which ids go back to the user
     tables: tuple[tuple[str, Table], ...] = ()
@@ -52,16 +52,12 @@ class GraphTables:
 def read_graph(
     spark: SparkSession,
     settings: Input,
-    edges: Any = None,
-    nodes: str | DataFrame | None = None,
+    edges: str | DataFrame | None,
+    nodes: str | DataFrame | None,
     *,
     labelled: bool = True,
 ) -> GraphTables:
-    """`edges` is a path, a table's name, a DataFrame or a GraphFrame. Arguments win."""
-    if not isinstance(edges, DataFrame) and hasattr(edges, "vertices"):
-        edges, nodes = edges.edges, edges.vertices if nodes is None else nodes
-    edges = settings.edges if edges is None else edges
-    nodes = settings.nodes if nodes is None else nodes
+    """A table is given as a path, a catalog table's name or a DataFrame."""
     if edges is None:
         raise InputError("There is no edge table. Name it with --edges.")
     if nodes is None and labelled:
@@ -79,11 +75,13 @@ def read_graph(
         }
     )
     frames = {what: _marked(table, working_type(id_type)) for what, table in tables.items()}
-    graph = GraphTables(frames["edges"], frames.get("nodes"), id_type, tuple(tables.items()))
+    graph = GraphTables(
+        frames["edges"], tables["edges"].rows, frames.get("nodes"), id_type, tuple(tables.items())
+    )
     if not settings.largest_component:
         return graph
     kept_edges, kept_nodes, release = largest_component(graph.edges, graph.nodes)
-    return replace(graph, edges=kept_edges, nodes=kept_nodes, release=release)
+    return replace(graph, edges=kept_edges, edge_rows=kept_edges, nodes=kept_nodes, release=release)
 
 
 def read_side_table(

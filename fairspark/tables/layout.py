@@ -23,6 +23,7 @@ class Layout:
     skipped: tuple[str, ...]  # titles and headers, which each file of a folder may repeat
     ids_may_look_like_comments: bool
     decimal: str | None
+    has_rows: bool  # among the first lines
 
 
 def find_layout(head: Sequence[str], request: Request) -> Layout:
@@ -47,7 +48,7 @@ def find_layout(head: Sequence[str], request: Request) -> Layout:
 
     decimal = request.options.get("decimal") or _decimal_mark(values("number"))
     may_be_hashtags = "comment" not in request.options and not _are_numbers(values("id"))
-    return Layout(dialect, tuple(names), tuple(above), may_be_hashtags, decimal)
+    return Layout(dialect, tuple(names), tuple(above), may_be_hashtags, decimal, bool(rows))
 
 
 def _dialects(request: Request) -> list[Dialect]:

@@ -34,6 +34,7 @@ class Opened:
     frame: DataFrame
     is_text: bool = False  # then it has a FAULT column
     decimal: str | None = None
+    lines: DataFrame | None = None  # unparsed, if some of them are known to be rows
 
 
 def open_table(spark: SparkSession, source: str, request: Request) -> Opened:
@@ -87,7 +88,8 @@ def _open(spark: SparkSession, source: str, kind: str | None, request: Request) 
     in_files = [column for column in request.columns if not any(map(column.is_named, partitions))]
     request = replace(request, columns=tuple(in_files))
     layout = find_layout(head, request)
-    return Opened(split_lines(lines, layout, request), is_text=True, decimal=layout.decimal)
+    frame = split_lines(lines, layout, request)
+    return Opened(frame, True, layout.decimal, lines if layout.has_rows else None)
 
 
 def _binary_format(start: str) -> str | None:

@@ -20,6 +20,7 @@ ROW = "_fairspark_row"
 class Table:
     frame: DataFrame  # a column for each role, FAULT (null in a good row) and ROW (as typed)
     id_types: dict[str, DataType]  # by the user's name of the column
+    rows: DataFrame  # at least as many, and quick to count
 
 
 def read_table(spark: SparkSession, source: str | DataFrame, request: Request) -> Table:
@@ -47,11 +48,12 @@ def read_table(spark: SparkSession, source: str | DataFrame, request: Request) -
         if opened.is_text and column.kind != "number":
             # The bytes are lost in decoding, so two ids could become one.
             undecoded = f"'{name}' is not {request.encoding} text (give --encoding)"
-            faults.append(F.when(value.rlike(UNDECODED), undecoded))
+            faults.append(F.when(value.rlike(f"^[^{UNDECODED}]*+{UNDECODED}"), undecoded))
         if column.required and column.kind != "label":
             faults.append(_fault(value, column, name, types[name], request))
     ids = {name: types[name] for column, name in names.items() if column.kind == "id"}
-    return Table(frame.select(*values, F.coalesce(*faults).alias(FAULT), ROW), ids)
+    rows = frame if request.condition or opened.lines is None else opened.lines
+    return Table(frame.select(*values, F.coalesce(*faults).alias(FAULT), ROW), ids, rows)
 
 
 def _filtered(frame: DataFrame, found: list[str], request: Request) -> DataFrame:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from fairspark.engine import cells
 from fairspark.engine.routes import fetch, push, route_to
-from fairspark.engine.sorting import Sorting, descending, kth_largest
-from fairspark.engine.spread import each, exchange, gather, total
+from fairspark.engine.sorting import Sorting, descending, kth_largest, smallest
+from fairspark.engine.spread import each, exchange, gather, recomputed, total
 from fairspark.engine.stages import Stage
 from tests.graphs import random_graph
 from tests.harness import StagedBlocks
@@ -76,3 +76,26 @@ def test_more_blocks_than_nodes():
     graph = random_graph(0)
     found = graph.run("rank", blocks=64).nodes["pagerank"]
     assert list(found) == pytest.approx(graph.dense.pagerank(), abs=1e-10)
+
+
+def test_a_recomputed_value_is_never_stored():
+    blocks = StagedBlocks(3)
+    sizes = total(blocks.numbers()) * 10_000
+    large = recomputed(np.arange, sizes)
+    first = total(each(np.sum, large))
+    second = total(each(lambda values, offset: values[-1] + offset, large, first))
+    expected = 3 * sum(range(30_000))
+    assert gather(first, second) == [[expected] * 3, [3 * (29_999 + expected)] * 3]
+    assert max(len(by_sender[0]) for by_sender in second.content.home[0].values()) < 1000
+    assert [len(part) for part in gather(large)[0]] == [30_000] * 3
+
+
+@pytest.mark.parametrize("crowded", [False, True])
+def test_many_of_the_smallest_come_without_as_many_from_each_block(crowded):
+    keys, blocks = np.random.default_rng(0).permutation(240_000), StagedBlocks(6)
+    if crowded:
+        keys[::6] -= len(keys)
+    rising = np.sort(keys)
+    assert list(smallest(dealt(blocks, keys), dealt(blocks, keys), 20_000)) == list(rising[:20_000])
+    bound = kth_largest(dealt(blocks, -keys), 20_000)
+    assert bound <= -rising[19_999] if crowded else bound == -rising[19_999]

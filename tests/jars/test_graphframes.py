@@ -18,7 +18,7 @@ pytestmark = pytest.mark.jars
 
 
 @pytest.mark.parametrize("kind", [int, str])
-def test_the_largest_component_of_a_graph_frame(spark, kind):
+def test_the_largest_component(spark, kind):
     path = [(kind(n), kind(n + 1)) for n in range(10, 15)] + [(kind(16), kind(15))]
     as_large = [(kind(20), kind(n)) for n in range(21, 27)]
     links = ", ".join(map(repr, [*as_large, *path, (kind(1), kind(2))]))
@@ -26,7 +26,7 @@ def test_the_largest_component_of_a_graph_frame(spark, kind):
     nodes = values(spark, "id, group", ", ".join(f"({kind(n)!r}, 'red')" for n in (1, 10, 99)))
     before = state(spark)
 
-    graph = read_graph(spark, Input(largest_component=True), GraphFrame(nodes, edges))
+    graph = read_graph(spark, Input(largest_component=True), edges, nodes)
     assert rows(graph.edges) == [*path, (None, None)]
     assert rows(graph.nodes) == [(kind(10), "red")]
     assert graph.bad_row_counts() == {"edges: 'dst' is null": 1}

@@ -1,5 +1,4 @@
 import json
-from collections import namedtuple
 
 import pytest
 from pyspark.sql.types import DecimalType, IntegerType, StringType
@@ -98,16 +97,9 @@ def test_labels_are_optional_only_where_the_job_needs_none(spark):
     with pytest.raises(InputError, match="no column 'group'"):
         read_graph(spark, Input(), edges, nodes)
     with pytest.raises(InputError, match="--nodes"):
-        read_graph(spark, Input(), edges)
+        read_graph(spark, Input(), edges, None)
     with pytest.raises(InputError, match="--edges"):
-        read_graph(spark, Input())
-
-
-def test_a_graph_frame_wins_over_the_settings(spark):
-    frames = values(spark, "src, dst", "(1, 2)"), values(spark, "id, group", "(1, 'red')")
-    frame = namedtuple("GraphFrame", "edges vertices")(*frames)
-    graph = read_graph(spark, Input(edges="absent", nodes="absent"), frame)
-    assert (rows(graph.edges), rows(graph.nodes)) == ([(1, 2)], [(1, "red")])
+        read_graph(spark, Input(), None, None)
 
 
 def test_side_tables_take_the_ids_of_the_graph(spark, tmp_path):

@@ -7,13 +7,13 @@ import numpy as np
 from fairspark.engine.routes import at_own
 from fairspark.engine.spread import each, gather_sums
 from fairspark.links.market import Market, additions
-from fairspark.links.moves import Moves, as_edges, no_moves, together, updated
+from fairspark.links.moves import Moves, as_edges, no_moves, together
 from fairspark.links.offers import best_per_source, times_chosen
 from fairspark.links.prediction.candidates import foremost
 from fairspark.links.prediction.places import Array
 from fairspark.links.prediction.recommenders import Recommender, Search
 from fairspark.links.queueing import admitted, ranked
-from fairspark.links.rounds import Choice, room_left
+from fairspark.links.rounds import Choice, head_of, room_left
 
 _FIRST_SOURCES = 20_000  # beyond two for each edge wanted
 _ALTERNATIVES = 1_000_000  # for all sources together, if they compete
@@ -55,7 +55,7 @@ def _extend(
         offering = each(np.greater, times_chosen(problem, offers["src"]), 0)
         pending = each(np.where, asked, offering, pending)
         taken = each(
-            _head, _queue(market, recommender.scored(offers), *rooms), wanted, choice.count
+            head_of, _queue(market, recommender.scored(offers), *rooms), wanted, choice.count
         )
         del offers, left  # so that the next job does not store them
         choice.moves = together(choice.moves, taken)
@@ -89,10 +89,6 @@ def _queue(market: Market, offers: Moves, source_room: Array, target_room: Array
 
 def _within_room(offers: np.ndarray, rooms: np.ndarray) -> np.ndarray:
     return offers[np.arange(len(offers)) - np.searchsorted(offers["src"], offers["src"]) < rooms]
-
-
-def _head(queue: np.ndarray, count: int, first_rank: int) -> np.ndarray:
-    return updated(queue, rank=queue["rank"] + first_rank)[queue["rank"] < count]
 
 
 def _best_scores(market: Market, offers: Moves) -> Array:
