@@ -38,8 +38,7 @@ _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path has about 100 bytes
 _QUIET = f"-Dlog4j2.configurationFile={(PACKAGE / 'api' / 'log4j2.properties').as_uri()}"
 # Jobs are short and their heavy work is Python's, so the JVM should spend little on compiling.
 _JVM_OPTIONS = (
-    "-XX:+UseParallelGC -XX:+UseTransparentHugePages -XX:MaxInlineLevel=4 -XX:FreqInlineSize=100 "
-    "-XX:InlineSmallCode=800 -XX:Tier4InvocationThreshold=50000 "
+    "-XX:+UseParallelGC -XX:+UseTransparentHugePages -XX:Tier4InvocationThreshold=50000 "
     "-XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=100000"
 )
 

@@ -110,6 +110,10 @@ def _is_header(line: Column, layout: Layout, request: Request) -> Column:
     if len(names) < 2:
         return F.lit(False)
     edge = r"""[\s,;|"']""" + "|" + layout.dialect.gap
-    mentions = F.lower(line).contains(names[0].lower())  # cheap, and turns away nearly every line
+    # The cheap test comes first: it turns away nearly every line.
+    spellings = {names[0], names[0].lower(), names[0].upper(), names[0].title()}
+    mentions = F.lit(False)
+    for spelling in sorted(spellings):
+        mentions = mentions | line.contains(spelling)
     pattern = "".join(f"(?=(?:.*(?:{edge}))?{re.escape(name)}(?:{edge}|$))" for name in names)
     return mentions & line.rlike("^(?iu)" + pattern)
