@@ -31,7 +31,7 @@ def audit(case: Case[AuditSettings]) -> Outcome:
         fair = fair_ranking(goal, settings.method, solved.pagerank[:, 0], ridden)
     with case.stopwatch.stage("measure"):
         measured = _measure(case, solved, fair)
-    del goal, fair, ridden
+    del goal, fair, ridden  # so that their stored values can be deleted
     with case.stopwatch.stage("recommend"):
         problem = link_problem(case)
         start = problem.standing(walk, solved.pagerank, solved.protected_and_labelled(targets))
@@ -85,7 +85,7 @@ def _measure_structure(
             shares.edges_between(case.graph, groups), shares.counts_in_top(groups, ranks, tops)
         )
         columns |= shares.edge_columns(groups, aims, between)
-        columns |= shares.top_columns("top", tops, top, aims)
+        columns |= shares.top_columns(tops, top, aims)
         homophily[groups.attribute] = shares.homophily(between, groups.sizes)
     return homophily
 
@@ -94,16 +94,16 @@ def _measure_personalized(
     targets: Targets, solved: Personalized, organic: Vector, columns: Columns
 ) -> dict[str, float]:
     groups = targets.groups
-    spread, distance, mass_to, rank_from = gather_sums(
+    distribution, distance, mass_to, rank_from = gather_sums(
         personal.distribution(targets, organic),
         personal.distance(targets, organic),
         personal.sums_by_group(groups, solved.mass_to),
         personal.sums_by_group(groups, solved.rank_from),
     )
-    columns |= personal.distribution_columns(spread)
-    columns["mass_to"] = _by_label(groups.names, mass_to[:-1] / groups.sizes[:-1, None])
-    columns["rank_from"] = _by_label(groups.names, rank_from.T[: len(groups.names)])
-    return personal.unfairness(distance, spread)
+    columns |= personal.distribution_columns(distribution)
+    columns["mass_to"] = _as_maps(groups.names, mass_to[:-1] / groups.sizes[:-1, None])
+    columns["rank_from"] = _as_maps(groups.names, rank_from.T[: len(groups.names)])
+    return personal.unfairness(distance, distribution)
 
 
 def _measure_changes(
@@ -117,11 +117,9 @@ def _measure_changes(
         shares.counts_in_top(groups, fair_ranks, tops),
     )
     columns["mean_rank_rise"] = rises[:-1] / groups.sizes[:-1]
-    columns["fair_top_share"] = shares.top_columns("top", tops, top, case.targets.shares)[
-        "top_share"
-    ]
+    columns["fair_top_share"] = shares.top_columns(tops, top, case.targets.shares)["top_share"]
     return cost.cost(costs, count)
 
 
-def _by_label(names: list[str], rows: np.ndarray) -> list[dict[str, Any]]:
+def _as_maps(names: list[str], rows: np.ndarray) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=False)) for row in rows.tolist()]

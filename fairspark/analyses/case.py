@@ -64,15 +64,8 @@ def program(
         combined = intersection(graph.attributes)
         attributes.append((combined, target_shares(combined, {})))
     side_tables = {name: with_keys(graph, inputs.pop(name), layouts[name]) for name in list(inputs)}
-    case = Case(
-        graph,
-        settings,
-        attributes,
-        protected_code(settings, labels),
-        side_tables,
-        solver,
-        stopwatch,
-    )
+    protected = protected_code(settings, labels)
+    case = Case(graph, settings, attributes, protected, side_tables, solver, stopwatch)
     outcome = _counted(case) if settings.validate_only else analysis(case)
     facts = {"input": graph.counts, "solves": solver.solves, "seconds": stopwatch.seconds}
     return Outcome(outcome.facts | facts, outcome.tables)
@@ -104,10 +97,8 @@ def _refuse_unusable(graph: Graph, settings: GraphSettings) -> None:
         raise InputError("The graph is empty: every edge row is bad or has zero weight.")
     if not graph.attributes:
         return
-    linked, unlabelled = (
-        counts["nodes"] - counts["isolated_nodes"],
-        counts["unlabelled_nodes_with_edges"],
-    )
+    linked = counts["nodes"] - counts["isolated_nodes"]
+    unlabelled = counts["unlabelled_nodes_with_edges"]
     if unlabelled > settings.max_unlabelled * linked:
         cause = (
             f"They are missing from the node table: is '{settings.id_column}' the right "

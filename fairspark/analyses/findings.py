@@ -44,31 +44,24 @@ def findings(
             "share_range": [own["lowest_share"], own["highest_share"]],
             "error_bound": case.solver.tolerance / labelled_mass,
         }
-    return facts | {"groups": rows}, {"groups": rows_as_table(rows)}
+    return facts | {"groups": rows}, {"groups": _as_table(rows)}
 
 
-def rows_as_table(rows: list[Row]) -> pa.Table:
+def _as_table(rows: list[Row]) -> pa.Table:
     """Dictionaries become maps, and what a row lacks becomes null."""
     names = dict.fromkeys(name for row in rows for name in row)
     return pa.table({name: _array(name, [row.get(name) for row in rows]) for name in names})
 
 
 def _array(name: str, values: list[Any]) -> pa.Array:
+    kind = None
     if any(isinstance(value, dict) for value in values):
-        return pa.array(
-            values,
-            pa.map_(pa.int64() if "top_" in name else pa.string(), pa.float64()),
-            from_pandas=True,
-        )
-    return pa.array(
-        values,
-        pa.float64() if any(isinstance(v, float) for v in values) else None,
-        from_pandas=True,
-    )
+        kind = pa.map_(pa.int64() if "top_" in name else pa.string(), pa.float64())
+    elif any(isinstance(value, float) for value in values):
+        kind = pa.float64()
+    return pa.array(values, kind, from_pandas=True)
 
 
 def _rows(columns: Columns) -> list[Row]:
-    lists = [
-        values.tolist() if isinstance(values, np.ndarray) else values for values in columns.values()
-    ]
+    lists = [own.tolist() if isinstance(own, np.ndarray) else own for own in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]

@@ -1,34 +1,29 @@
 """Recommend changes to the graph, or report what the user's own would do."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fairspark.analyses.case import Case
-from fairspark.analyses.findings import findings, shares_by_attribute
-from fairspark.engine.spread import each, gather_sums
+from fairspark.analyses.findings import Columns, findings, shares_by_attribute
+from fairspark.engine.spread import Spread, each, gather_sums
 from fairspark.engine.tasks import Outcome
 from fairspark.links.changes import read_changes
+from fairspark.links.choice import Choice
 from fairspark.links.effects import edge_effects
+from fairspark.links.endings import ENDINGS, falls_short
 from fairspark.links.expected import expected_share
-from fairspark.links.moves import as_table
+from fairspark.links.listing import as_table
 from fairspark.links.optimum import choose_optimum, has_optimum
 from fairspark.links.prediction.baselines import baselines
 from fairspark.links.prediction.shortlist import modelled_rules
-from fairspark.links.rounds import Choice, choose_in_rounds
+from fairspark.links.rounds import choose_in_rounds
 from fairspark.links.rules import Rules, read_rules
 from fairspark.links.standing import Problem, Standing
 from fairspark.metrics import personal
 from fairspark.settings.jobs import RecommendSettings
-
-_ENDINGS = {
-    "already": "The group is already at or above its target, so nothing is recommended.",
-    "parity": "The recommended changes reach the target.",
-    "optimum": "No other choice within each source's budget gives a higher share.",
-    "budget": "The budget is spent.",
-    "candidates": "No further candidate that was considered would help.",
-    "gains": "Further changes would gain less than the tolerance.",
-}
 
 
 def recommend(case: Case[RecommendSettings]) -> Outcome:
@@ -41,15 +36,7 @@ def recommend(case: Case[RecommendSettings]) -> Outcome:
         if changes is None:
             advice = recommendations(problem, rules, start)
         else:
-            moves, counts = read_changes(case.graph, start, changes)
-            after = problem.solve(moves, start)
-            for columns, changed in zip(
-                by_attribute, shares_by_attribute(case, after.pagerank[:, 0]), strict=True
-            ):
-                columns |= {f"{name}_after": changed[name] for name in ("pagerank_share", "ratio")}
-            advice = Outcome(
-                {"what_if": {"changes": counts, **_before_and_after(problem, start, after)}}, {}
-            )
+            advice = _what_if(case, start, changes, by_attribute)
     facts, tables = findings(case, by_attribute)
     return Outcome(facts | advice.facts, tables | advice.tables)
 
@@ -67,13 +54,12 @@ def recommendations(problem: Problem, rules: Rules, start: Standing) -> Outcome:
         rules, model = modelled_rules(problem, rules, start)
     choose = choose_optimum if has_optimum(problem, rules) else choose_in_rounds
     choice = choose(problem, rules, start)
-    stopped = "already" if choice.stopped == "parity" and not choice.count else choice.stopped
     facts = {
         "count": choice.count,
         "share_before": start.share,
         "share_after": choice.standing.share,
-        "stopped": stopped,
-        "message": _ENDINGS[stopped] + _shortfall(problem, choice),
+        "stopped": choice.stopped,
+        "message": _message(problem, choice),
         "rounds": choice.rounds,
         **({"side_tables": rules.counts} if rules.counts else {}),
     }
@@ -82,14 +68,12 @@ def recommendations(problem: Problem, rules: Rules, start: Standing) -> Outcome:
         numbers.append("probability")
     if rules.has_probabilities and choice.count and settings.action == "add":
         facts["expected_share"] = expected_share(problem, start, choice.moves)
-        facts["mean_acceptance"] = (
-            gather_sums(each(np.sum, choice.moves["probability"]))[0] / choice.count
-        )
+        (accepted,) = gather_sums(each(np.sum, choice.moves["probability"]))
+        facts["mean_acceptance"] = accepted / choice.count
     if model:
-        facts["acceptance_model"] = model.facts
+        facts["acceptance_model"] = asdict(model)
     if settings.baselines:
-        rounds = choice.rounds[-1:] if stopped == "optimum" else choice.rounds
-        facts["baselines"] = baselines(problem, given_rules, start, rounds, model)
+        facts["baselines"] = baselines(problem, given_rules, start, choice, model)
     if settings.objective == "personalized":
         after = problem.solve(choice.moves, choice.standing)
         facts |= _before_and_after(problem, start, after)
@@ -99,10 +83,25 @@ def recommendations(problem: Problem, rules: Rules, start: Standing) -> Outcome:
     return Outcome({"recommendations": facts}, tables)
 
 
-def _shortfall(problem: Problem, choice: Choice) -> str:
-    gap = problem.targets.phi - choice.standing.share
-    short = problem.settings.objective == "parity" and choice.stopped != "parity"
-    return f" The share is still {gap:.6f} below its target." if short else ""
+def _what_if(
+    case: Case[Any], start: Standing, changes: Spread[pa.Table], by_attribute: list[Columns]
+) -> Outcome:
+    """It adds the shares after the changes to the columns of the groups."""
+    problem = link_problem(case)
+    moves, counts = read_changes(case.graph, start, changes)
+    after = problem.solve(moves, start)
+    changed = shares_by_attribute(case, after.pagerank[:, 0])
+    for columns, new in zip(by_attribute, changed, strict=True):
+        columns |= {f"{name}_after": new[name] for name in ("pagerank_share", "ratio")}
+    return Outcome({"what_if": {"changes": counts, **_before_and_after(problem, start, after)}}, {})
+
+
+def _message(problem: Problem, choice: Choice) -> str:
+    message = ENDINGS[choice.stopped]
+    if falls_short(problem.settings.objective, choice.stopped):
+        gap = problem.targets.phi - choice.standing.share
+        message += f" The share is still {gap:.6f} below its target."
+    return message
 
 
 def _before_and_after(problem: Problem, before: Standing, after: Standing) -> dict[str, float]:

@@ -1,10 +1,10 @@
 """A user's own table of edges to add and remove."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fairspark.engine.routes import at_own, deliver
 from fairspark.engine.spread import Spread, each, gather
@@ -12,13 +12,25 @@ from fairspark.errors import InputError
 from fairspark.graph.graph import Graph
 from fairspark.graph.side import SideTable
 from fairspark.links.gains import new_weight
-from fairspark.links.moves import NOBODY, Moves, leading, new_moves, pair_codes, updated
-from fairspark.links.rules import edge_weights
+from fairspark.links.moves import (
+    NOBODY,
+    Moves,
+    edge_weights,
+    leading,
+    new_moves,
+    pair_codes,
+    updated,
+)
 from fairspark.links.standing import Standing
 
 CHANGES = SideTable(
     ids=("src", "dst"), numbers=("weight",), words=("action",), optional_ids=("old_dst",)
 )
+_REFUSALS = {
+    "bad_actions": "have an action that is not add, remove or rewire",
+    "bad_weights": "have a weight that is not a positive number",
+    "contradictions": "add an edge that another row removes",
+}
 
 
 def read_changes(
@@ -27,59 +39,49 @@ def read_changes(
     """The rows that change something, and a count of all."""
     count = graph.blocks.count
     listed = each(_listed, table)
-    moves = listed[0]
+    moves = listed["moves"]
     weights = each(new_weight, at_own(start.facts, moves["src"]), graph.mean_weight)
-    moves = each(
-        lambda own, w: updated(own, weight=np.where(np.isnan(own["weight"]), w, own["weight"])),
-        moves,
-        weights,
-    )
+    moves = each(_with_missing_weights, moves, weights)
     if graph.undirected:
         moves = each(_from_lower_key, moves)
         moves = deliver(each(np.mod, moves["src"], count), moves)
     sifted = each(_sifted, moves, edge_weights(graph, graph.edges, moves, "new"))
-    counts = sum(gather(listed[1] + sifted[1])[0], Counter[str]())
+    counts = sum(gather(listed["counts"] + sifted["counts"])[0], Counter[str]())
     for problem, cause in _REFUSALS.items():
         if counts[problem]:
             raise InputError(f"{counts[problem]:,} row(s) of --changes {cause}.")
     if not counts["added"] + counts["removed"]:
         found = ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items())
         raise InputError(f"No row of --changes changes the graph ({found or 'it is empty'}).")
-    return sifted[0], dict(counts)
+    return sifted["moves"], dict(counts)
 
 
-_REFUSALS = {
-    "bad_actions": "have an action that is not add, remove or rewire",
-    "bad_weights": "have a weight that is not a positive number",
-    "contradictions": "add an edge that another row removes",
-}
-
-
-def _listed(table: pa.Table) -> tuple[np.ndarray, Counter[str]]:
+def _listed(table: pa.Table) -> dict[str, Any]:
     """A move for each edge, in `new`, whose gain is 1 to add it and -1 to remove it."""
-
-    def given(name: str, default: object) -> np.ndarray:
-        column = (
-            table[name]
-            if name in table.column_names
-            else pa.nulls(len(table), pa.scalar(default).type)
-        )
-        return pc.fill_null(column, default).to_numpy(zero_copy_only=False)
-
-    src, dst, old = given("src", NOBODY), given("dst", NOBODY), given("old_dst", NOBODY)
-    action, weight = given("action", "add"), given("weight", np.nan)
+    src, dst, old = (table[name].to_numpy() for name in ("src", "dst", "old_dst"))
+    action, weight = _optional(table, "action", "add"), _optional(table, "weight", np.nan)
     rewired, removed = action == "rewire", action == "remove"
     known = (src >= 0) & (dst >= 0) & ((old >= 0) | ~rewired)
     counts = Counter(
         rows=len(table),
         unknown_nodes=int((~known).sum()),
         bad_actions=int((~(rewired | removed | (action == "add"))).sum()),
-        bad_weights=int((~removed & ~((weight > 0) & np.isfinite(weight))).sum())
-        if "weight" in table.column_names
-        else 0,
     )
+    if "weight" in table.column_names:
+        counts["bad_weights"] = int((~removed & ~((weight > 0) & np.isfinite(weight))).sum())
     moves = new_moves(src, new=dst, weight=weight, gain=np.where(removed, -1, 1))
-    return np.concatenate([moves[known], updated(moves, new=old, gain=-1)[known & rewired]]), counts
+    moved_away = updated(moves, new=old, gain=-1)[known & rewired]
+    return {"moves": np.concatenate([moves[known], moved_away]), "counts": counts}
+
+
+def _optional(table: pa.Table, name: str, default: str | float) -> np.ndarray:
+    if name not in table.column_names:
+        return np.full(len(table), default)
+    return table[name].fill_null(default).to_numpy()
+
+
+def _with_missing_weights(moves: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return updated(moves, weight=np.where(np.isnan(moves["weight"]), weights, moves["weight"]))
 
 
 def _from_lower_key(moves: np.ndarray) -> np.ndarray:
@@ -90,7 +92,7 @@ def _from_lower_key(moves: np.ndarray) -> np.ndarray:
     )
 
 
-def _sifted(moves: np.ndarray, existing: np.ndarray) -> tuple[np.ndarray, Counter[str]]:
+def _sifted(moves: np.ndarray, existing: np.ndarray) -> dict[str, Any]:
     """Of a repeated addition, the heaviest row counts."""
     codes = pair_codes(moves["src"], moves["new"])
     order = np.lexsort((-moves["weight"], moves["gain"], codes))
@@ -106,4 +108,4 @@ def _sifted(moves: np.ndarray, existing: np.ndarray) -> tuple[np.ndarray, Counte
         contradictions=int((~first & (adds != np.roll(adds, 1))).sum()),
     )
     removals = updated(moves, old=moves["new"], new=NOBODY, weight=existing)
-    return np.concatenate([moves[added], removals[removed]]), counts
+    return {"moves": np.concatenate([moves[added], removals[removed]]), "counts": counts}

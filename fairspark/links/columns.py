@@ -17,9 +17,8 @@ def columns_at_once(problem: Problem) -> int:
 
 def masses_on(problem: Problem, standing: Standing, keys: np.ndarray) -> Columns:
     system = standing.walk.expectation("mass on sources", problem.graph.units_at(keys))
-    return problem.solver.solve(
-        system, tolerance=max(1e-13, problem.solver.tolerance * _TOLERANCE)
-    )[0]
+    tolerance = max(1e-13, problem.solver.tolerance * _TOLERANCE)
+    return problem.solver.solve(system, tolerance=tolerance)[0]
 
 
 def row_means(standing: Standing, columns: Columns) -> Columns:
@@ -29,7 +28,9 @@ def row_means(standing: Standing, columns: Columns) -> Columns:
 def on_driver(values: Spread[np.ndarray], keys: np.ndarray) -> np.ndarray:
     """A few nodes' values, on the driver."""
     count = values.blocks.count
-    (parts,) = gather(
-        each(lambda v, b: v[keys[keys % count == b] // count], values, values.blocks.numbers())
-    )
+
+    def asked_of(own: np.ndarray, block: int) -> np.ndarray:
+        return own[keys[keys % count == block] // count]
+
+    (parts,) = gather(each(asked_of, values, values.blocks.numbers()))
     return np.concatenate(parts)[inverse(np.argsort(keys % count, kind="stable"))]

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from fairspark.engine.routes import fetch
 from fairspark.engine.spread import Spread, each
+from fairspark.links.listing import as_table
 from fairspark.links.market import Market
-from fairspark.links.moves import as_table, together, updated
+from fairspark.links.moves import Moves, together, with_fields
 from fairspark.links.queueing import ranked
 from fairspark.links.rescoring import rescored_offers
 from fairspark.links.standing import Problem, Standing
@@ -16,45 +17,43 @@ from fairspark.links.standing import Problem, Standing
 
 def edge_effects(problem: Problem, start: Standing) -> Spread[pa.Table]:
     """Each edge's gain is the exact change in the share if that edge alone were removed."""
-    graph, count = problem.graph, problem.settings.edge_effects
-    everyone = each(np.ones, graph.sizes, bool)
-    settings = replace(
+    removing = replace(
         problem.settings,
         action="remove",
         objective="maximize",
         per_target=None,
-        acceptance="given",
+        acceptance="given",  # the model and the baselines would be refused with removals
         baselines=(),
     )
-    problem = replace(problem, settings=settings)
+    problem = replace(problem, settings=removing)
+    harmful = _best_removals(problem, start)
     # The edges that help the group most are those whose removal helps all the others most.
     others = replace(start, masses=each(_of_the_others, start.masses), share=1 - start.share)
-    found = []
-    for sign, standing in ((1, start), (-1, others)):
-        market = Market(problem, None, standing, everyone, everyone, ())
-        offers = rescored_offers(market, count * (1 + graph.undirected), count)
-        offers = offers[each(np.greater, offers["score"], 0)]
-        if graph.undirected:
-            offers = offers[
-                each(
-                    np.less_equal,
-                    fetch(offers["src"], graph.order),
-                    fetch(offers["old"], graph.order),
-                )
-            ]
-        offers, _ = ranked(problem, offers)
-        best = offers[each(np.less, offers["rank"], count)]
-        found.append(
-            each(
-                lambda own, s: updated(own, gain=s * own["gain"], score=s * own["gain"]), best, sign
-            )
-        )
-    table = as_table(graph, ranked(problem, together(*found))[0], 2 * count, ["weight", "gain"])
+    helpful = _best_removals(problem, others)
+    both = together(harmful, with_fields(helpful, gain=-1 * helpful["gain"]))
+    both = ranked(problem, with_fields(both, score=both["gain"]))
+    table = as_table(problem.graph, both, 2 * removing.edge_effects, ["weight", "gain"])
     return each(_with_effects, table)
 
 
+def _best_removals(problem: Problem, standing: Standing) -> Moves:
+    graph, count = problem.graph, problem.settings.edge_effects
+    everyone = each(np.ones, graph.sizes, bool)
+    market = Market(problem, None, standing, sources=everyone, targets=everyone, spent=())
+    offers = rescored_offers(market, count * (1 + graph.undirected), count)
+    offers = offers[each(np.greater, offers["score"], 0)]
+    if graph.undirected:  # each edge is offered by both its ends
+        src, dst = fetch(offers["src"], graph.order), fetch(offers["old"], graph.order)
+        offers = offers[each(np.less_equal, src, dst)]
+    offers = ranked(problem, offers)
+    return offers[each(np.less, offers["rank"], count)]
+
+
 def _of_the_others(masses: np.ndarray) -> np.ndarray:
-    return 1 - masses if masses.shape[1] == 1 else masses @ [[-1, 0], [1, 1]]
+    if masses.shape[1] == 1:
+        return 1 - masses
+    protected, labelled = masses.T
+    return np.column_stack([labelled - protected, labelled])
 
 
 def _with_effects(table: pa.Table) -> pa.Table:

@@ -13,7 +13,7 @@ from fairspark.errors import InputError
 from fairspark.links.columns import columns_at_once, masses_on, on_driver, row_means
 from fairspark.links.gains import direction, new_weight, row_shift, scores_of
 from fairspark.links.market import Market
-from fairspark.links.moves import MOVE, Moves, as_edges, new_moves, spread_out, updated
+from fairspark.links.moves import MOVE, Moves, as_edges, new_moves, spread_out, updated, with_fields
 from fairspark.links.nearby import widened
 from fairspark.links.offers import best_per_source
 from fairspark.progress import log
@@ -26,20 +26,19 @@ def exact_additions(market: Market, wanted: float, quota: int) -> Moves:
     problem, standing, graph = market.problem, market.standing, market.problem.graph
     if wanted > MAX_SOURCES and gather_sums(each(np.sum, market.sources))[0] > MAX_SOURCES:
         raise _too_many()
-    labelled = standing.labelled_facts
     constants = standing.kappa, standing.labelled_mass
-    bounds = each(_upper_bounds, market.bounds, standing.facts, labelled, *constants)
+    bounds = each(_upper_bounds, market.bounds, standing.facts, standing.labelled_facts, *constants)
     rows = side_by_side(graph.keys, bounds)
-    queue = smallest(each(descending, bounds, graph.order), rows, MAX_SOURCES + 1)
-    queue = queue[queue[:, 1] > -np.inf]
+    keys, highest = smallest(each(descending, bounds, graph.order), rows, MAX_SOURCES + 1).T
+    queue = keys[highest > -np.inf].astype(np.int64)
     width = quota + (int(min(wanted, 64)) if market.competes else 0)
     found, scores, done = [np.zeros(0, MOVE)], np.zeros(0), 0
-    while done < len(queue) and (
-        len(scores) < wanted or queue[done, 1] >= np.sort(scores)[-int(wanted)]
-    ):
+    while done < len(queue):
+        if len(scores) >= wanted and highest[done] < np.sort(scores)[-int(wanted)]:
+            break
         if done >= MAX_SOURCES:
             raise _too_many()
-        batch = queue[done : done + min(columns_at_once(problem), 16 + done), 0].astype(np.int64)
+        batch = queue[done : done + min(columns_at_once(problem), 16 + done)]
         done += len(batch)
         log.info("  exact gains of %d sources", done)
         best = _best_targets(market, batch, width)
@@ -76,7 +75,8 @@ def _chances(market: Market, batch: np.ndarray) -> Columns:
     graph, hops = market.problem.graph, market.problem.settings.hops
     units = graph.units_at(batch)
     if (listed := market.candidates) is not None:
-        raised = each(lambda own: updated(own, weight=1 + own["probability"]), listed)
+        # One more than the chance, so that a pair which is not listed comes out as -1.
+        raised = with_fields(listed, weight=1 + listed["probability"])
         chances = as_edges(graph, raised).forward(units) - 1
     else:
         reach = units + (hops == "any")
@@ -118,10 +118,8 @@ def _best_targets(market: Market, batch: np.ndarray, width: int) -> list[np.ndar
     labelled = (
         on_driver(standing.labelled_facts, batch) if standing.labelled_facts else repeat(None)
     )
-    weights, signs = (
-        new_weight(facts, graph.mean_weight),
-        direction(facts, problem.settings.objective),
-    )
+    weights = new_weight(facts, graph.mean_weight)
+    signs = direction(facts, problem.settings.objective)
     sources = list(map(_Source, batch, weights, signs, facts, returning, labelled))
     score = partial(
         _best_of, standing.kappa, standing.labelled_mass, problem.settings.acceptance, width
@@ -132,10 +130,11 @@ def _best_targets(market: Market, batch: np.ndarray, width: int) -> list[np.ndar
 
     targets = each(_Targets, graph.keys, graph.order, standing.value, standing.masses[:, -1])
     (parts,) = gather(each(best_here, targets, columns, _chances(market, batch)))
-    by_source = (
-        map(np.concatenate, zip(*found, strict=True)) for found in zip(*parts, strict=True)
-    )
-    return [moves[first(codes, width)] for codes, moves in by_source]
+    best = []
+    for by_block in zip(*parts, strict=True):
+        codes, moves = map(np.concatenate, zip(*by_block, strict=True))
+        best.append(moves[first(codes, width)])
+    return best
 
 
 def _best_of(
@@ -162,8 +161,11 @@ def _best_of(
     codes = descending(scores, targets.order[allowed])
     top = first(codes, width)
     moves = new_moves(
-        np.full(len(top), source.key), new=targets.keys[allowed[top]], weight=source.weight
+        np.full(len(top), source.key),
+        new=targets.keys[allowed[top]],
+        weight=source.weight,
+        probability=chances[allowed[top]],
+        gain=gains[top],
+        score=scores[top],
     )
-    return codes[top], updated(
-        moves, probability=chances[allowed[top]], gain=gains[top], score=scores[top]
-    )
+    return codes[top], moves

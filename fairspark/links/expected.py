@@ -1,12 +1,13 @@
 """The share to expect if each recommended edge is accepted only with its probability."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fairspark.engine.spread import each
 from fairspark.graph.edges import Edges, Stripe
-from fairspark.links.moves import Moves, as_edges, updated
+from fairspark.links.moves import Moves, as_edges, with_fields
 from fairspark.links.standing import Problem, Standing
 from fairspark.walks.walk import column, out_links
 
@@ -15,22 +16,20 @@ def expected_share(problem: Problem, start: Standing, moves: Moves) -> float:
     """The share under the walk in which each row is its average over what may be accepted."""
     graph, walk = problem.graph, start.walk
     # A stripe of its own for each factor: both have the same entries in the same order.
-    chances = as_edges(graph, each(lambda own: updated(own, weight=own["probability"]), moves))
+    chances = as_edges(graph, with_fields(moves, weight=moves["probability"]))
     rows = each(
         _average_rows, chances.stripe, as_edges(graph, moves).stripe, out_links(walk.layers)[1]
     )
     averaged = replace(
         walk,
-        layers=(graph.edges, Edges(chances.route, rows[0])),
-        scale=rows[1],
-        residual=walk.residual * rows[2],
+        layers=(graph.edges, Edges(chances.route, rows["added"])),
+        scale=rows["scale"],
+        residual=walk.residual * rows["stays"],
     )
     return problem.solve_walk(averaged, start, final=True).share
 
 
-def _average_rows(
-    chances: Stripe, added: Stripe, out_weight: np.ndarray
-) -> tuple[Stripe, np.ndarray, np.ndarray]:
+def _average_rows(chances: Stripe, added: Stripe, out_weight: np.ndarray) -> dict[str, Any]:
     """The new edges' weights, each row's scale, and the part of each row that stays as it was."""
     assert chances.weights is not None and added.weights is not None
     rows, expected = added.rows, chances.weights * added.weights
@@ -38,4 +37,5 @@ def _average_rows(
     parts = expected / (out_weight[rows] + added.weights + others)
     stays = np.maximum(1 - np.bincount(rows, parts, len(out_weight)), 0)
     scale = np.divide(stays, out_weight, np.ones(len(stays)), where=out_weight > 0)
-    return added.weighted(parts / scale[rows]), column(scale), column(stays)
+    added = added.weighted(parts / scale[rows])
+    return {"added": added, "scale": column(scale), "stays": column(stays)}

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from fairspark.engine.routes import at_own, fetch
 from fairspark.engine.spread import Spread, each, everywhere
 from fairspark.graph.edges import Stripe
-from fairspark.links.moves import Moves, updated
+from fairspark.links.moves import Moves, updated, with_fields
 from fairspark.links.standing import Problem, Standing
 
 NOISE = 1e-12  # values that differ by less are equal
@@ -45,25 +45,19 @@ def touched_rows(
     return rows
 
 
-def with_gains(problem: Problem, standing: Standing, moves: Moves, action: str) -> Moves:
+def with_gains(problem: Problem, standing: Standing, moves: Moves) -> Moves:
     """Fill in each move's first-order gain and its score, and the weight of an added edge."""
-    facts, graph = standing.facts, problem.graph
+    facts, graph, settings = standing.facts, problem.graph, problem.settings
     src = at_own(facts, moves["src"])
-    new = None if action == "remove" else fetch(moves["new"], facts)
-    old = None if action == "add" else fetch(moves["old"], facts)
-    if action == "add":
-        weights = each(new_weight, src, graph.mean_weight)
-        moves = each(lambda own, w: updated(own, weight=w), moves, weights)
+    new = None if settings.action == "remove" else fetch(moves["new"], facts)
+    old = None if settings.action == "add" else fetch(moves["old"], facts)
+    if settings.action == "add":
+        moves = with_fields(moves, weight=each(new_weight, src, graph.mean_weight))
     rows = each(touched_rows, moves, src, new, old, graph.undirected)
     gains = each(lambda r: sum(node["pagerank"] * shift for node, shift in r), rows)
     gains = gains * (standing.kappa / standing.labelled_mass)
-    return each(
-        scored,
-        moves,
-        gains,
-        each(direction, src, problem.settings.objective),
-        problem.settings.acceptance,
-    )
+    signs = each(direction, src, settings.objective)
+    return each(scored, moves, gains, signs, settings.acceptance)
 
 
 def scored(moves: np.ndarray, gains: np.ndarray, signs: np.ndarray, acceptance: str) -> np.ndarray:
@@ -90,13 +84,14 @@ def new_weight(facts: np.ndarray, mean_weight: float) -> np.ndarray:
     )
 
 
-def score_bounds(problem: Problem, standing: Standing, action: str) -> Spread[np.ndarray]:
+def score_bounds(problem: Problem, standing: Standing) -> Spread[np.ndarray]:
     """For each source, the most that the change of its own row can score to first order."""
     facts = standing.facts
     ranges = everywhere(
         each(lambda f: [f["value"].min(initial=1), f["value"].max(initial=-1)], facts)
     )
-    heaviest = None if action == "add" else each(_heaviest, problem.graph.edges.stripe)
+    adds = problem.settings.action == "add"
+    heaviest = None if adds else each(_heaviest, problem.graph.edges.stripe)
     bounds = each(_bounds, facts, ranges, heaviest, problem.settings.objective)
     return bounds * (standing.kappa / standing.labelled_mass)
 
@@ -112,9 +107,8 @@ def _bounds(
 ) -> np.ndarray:
     lowest, highest = min(low for low, _ in ranges), max(high for _, high in ranges)
     if heaviest is None:
-        room = np.where(
-            direction(facts, objective) > 0, highest - facts["row_mean"], facts["row_mean"] - lowest
-        )
+        raises, mean = direction(facts, objective) > 0, facts["row_mean"]
+        room = np.where(raises, highest - mean, mean - lowest)
         return facts["pagerank"] * room / (facts["degree"] + 1)
     moved = np.divide(heaviest, facts["weight"], np.zeros(len(facts)), where=facts["degree"] > 0)
     return facts["pagerank"] * (highest - lowest) * np.minimum(moved, 1)

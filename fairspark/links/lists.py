@@ -46,9 +46,8 @@ class Lists:
 
     def take(self, chosen: np.ndarray) -> "Lists":
         lengths = self.lengths[chosen]
-        return Lists(
-            lengths, self.ranks[ranges(self.starts[chosen], lengths)], self.horizons[chosen]
-        )
+        ranks = self.ranks[ranges(self.starts[chosen], lengths)]
+        return Lists(lengths, ranks, self.horizons[chosen])
 
     def merged(self, into: np.ndarray, taken: np.ndarray, count: int, width: int) -> "Lists":
         """`count` new lists, where list `into[i]` takes in list `taken[i]`."""
@@ -60,12 +59,9 @@ class Lists:
             into, taken = into[useful], taken[useful]
         best: list[np.ndarray] = []
         for codes in self._codes(into, taken):
-            best.append(
-                _distinct(
-                    codes[codes.astype(np.int32) <= horizons[codes >> 32]] if cut else codes,
-                    width + 1,
-                )
-            )
+            if cut:
+                codes = codes[codes.astype(np.int32) <= horizons[codes >> 32]]
+            best.append(_distinct(codes, width + 1))
             if sum(map(len, best[1:])) > len(best[0]) + _HELD:
                 best = [_distinct(np.concatenate(best), width + 1)]
         merged = best[0] if len(best) == 1 else _distinct(np.concatenate(best), width + 1)
@@ -87,9 +83,8 @@ class Lists:
             yield owners | self.ranks[ranges(starts[chosen], lengths)]
 
     def _heads(self) -> np.ndarray:
-        return np.where(self.lengths > 0, np.append(self.ranks, 0)[self.starts], COMPLETE).astype(
-            np.int32
-        )
+        firsts = np.append(self.ranks, 0)[self.starts]
+        return np.where(self.lengths > 0, firsts, COMPLETE).astype(np.int32)
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The moves that are still allowed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,13 @@ from fairspark.engine.routes import at_own, fetch, pull
 from fairspark.engine.sorting import descending
 from fairspark.engine.spread import Spread, each
 from fairspark.graph.edges import Edges, Stripe
+from fairspark.links.choice import Room
 from fairspark.links.gains import direction, score_bounds
 from fairspark.links.lists import ranges
 from fairspark.links.moves import (
     Moves,
+    as_edges,
+    edge_weights,
     leading,
     new_moves,
     pair_codes,
@@ -21,7 +24,7 @@ from fairspark.links.moves import (
     updated,
 )
 from fairspark.links.nearby import Mask, best_nearby
-from fairspark.links.rules import edge_weights
+from fairspark.links.rules import Rules
 from fairspark.links.standing import Problem, Standing
 
 
@@ -36,9 +39,27 @@ class Market:
     targets: Mask
     spent: tuple[Edges, ...]  # pairs that are blocked, or that an earlier round has tried
 
+    @classmethod
+    def of(cls, problem: Problem, rules: Rules, standing: Standing) -> "Market":
+        """All that the rules allow."""
+        return cls(
+            problem, rules.candidates, standing, rules.sources, rules.targets, rules.blocked_pairs
+        )
+
+    def remaining(self, room: Room, tried: Moves) -> "Market":
+        """Without the nodes that have no room, and the pairs that were tried."""
+        graph = self.problem.graph
+        may_send, may_receive = each(np.greater, room.source, 0), each(np.greater, room.target, 0)
+        return replace(
+            self,
+            sources=self.sources * may_send,
+            targets=self.targets * (may_receive * may_send if graph.undirected else may_receive),
+            spent=(*self.spent, as_edges(graph, tried)),
+        )
+
     @cached_property
     def bounds(self) -> Spread[np.ndarray]:
-        bounds = score_bounds(self.problem, self.standing, self.problem.settings.action)
+        bounds = score_bounds(self.problem, self.standing)
         return each(np.where, self.sources, bounds, -np.inf)
 
     @property
@@ -47,6 +68,7 @@ class Market:
         return self.problem.settings.per_target is not None or self.problem.graph.undirected
 
     def unspent(self, moves: Moves, end: str) -> Moves:
+        """The moves whose "new" or "old" end is an open target, and makes no spent pair."""
         for layer in self.spent:
             weights = edge_weights(self.problem.graph, layer, moves, end)
             moves = each(lambda own, w: own[w == 0], moves, weights)
@@ -87,9 +109,8 @@ def rewirings(market: Market, sources: Mask, width: int) -> Moves:
 
 def removals(market: Market, sources: Mask) -> Moves:
     edges, keys = market.problem.graph.edges, market.problem.graph.keys
-    return market.unspent(
-        each(_removals, edges.stripe, sources, keys, pull(edges.route, keys)), "old"
-    )
+    moves = each(_removals, edges.stripe, sources, keys, pull(edges.route, keys))
+    return market.unspent(moves, "old")
 
 
 def _paired(new: np.ndarray, old: np.ndarray, worst_first: np.ndarray) -> np.ndarray:

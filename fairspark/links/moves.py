@@ -1,13 +1,15 @@
 """A move adds an edge, removes one, or does both. Moves are kept by the block of their source."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
 from fairspark.engine.routes import deliver
 from fairspark.engine.spread import Spread, each
-from fairspark.graph.edges import Edges
-from fairspark.graph.graph import Graph, table
-from fairspark.graph.ids import ids_for
+from fairspark.graph.edges import Edges, Stripe
+from fairspark.graph.graph import Graph
+from fairspark.graph.ids import places_in
 
 NOBODY = -1
 
@@ -34,11 +36,25 @@ def new_moves(src: np.ndarray, **fields: np.ndarray | float) -> np.ndarray:
     return updated(np.full(len(src), _DEFAULTS), src=src, **fields)
 
 
+def additions_between(src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+    return new_moves(src, new=dst)
+
+
 def updated(moves: np.ndarray, **fields: np.ndarray | float) -> np.ndarray:
     result = moves.copy()
     for name, values in fields.items():
         result[name] = values
     return result
+
+
+def with_fields(moves: Moves, **fields: Any) -> Moves:
+    """`updated`, in every block."""
+    names = list(fields)
+
+    def update(own: np.ndarray, *values: Any) -> np.ndarray:
+        return updated(own, **dict(zip(names, values, strict=True)))
+
+    return each(update, moves, *fields.values())
 
 
 def no_moves(graph: Graph) -> Moves:
@@ -83,24 +99,10 @@ def as_edges(graph: Graph, moves: Moves) -> Edges:
     return Edges.between(graph.sizes, sources, ends["dst"], ends["weight"])
 
 
-def as_table(graph: Graph, moves: Moves, count: int, numbers: list[str]) -> Spread[pa.Table]:
-    """The moves in the users' ids, in order of rank, with some of their numeric fields."""
-    homes = each(lambda m, blocks: m["rank"] * blocks // max(1, count), moves, graph.blocks.count)
-    moves = each(lambda m: m[np.argsort(m["rank"])], deliver(homes, moves))
-    keys = each(
-        lambda m: np.r_[m["src"], targets_of(m), np.where(m["old"] < 0, m["src"], m["old"])], moves
-    )
-    ids = ids_for(graph.ids, keys)
-    return table(
-        {
-            "rank": moves["rank"] + 1,
-            "action": each(_actions, moves),
-            "src": each(lambda i: i[: len(i) // 3], ids),
-            "dst": each(lambda i: i[len(i) // 3 : len(i) // 3 * 2], ids),
-            "old_dst": each(_old_targets, ids, moves),
-            **{name: moves[name] for name in numbers},
-        }
-    )
+def edge_weights(graph: Graph, layer: Edges, moves: Moves, end: str) -> Spread[np.ndarray]:
+    """The weight that the layer has from each move's source to one of its ends, or 0."""
+    keys = graph.keys
+    return each(_looked_up, layer.stripe, keys, layer.at_targets(keys), moves, end)
 
 
 def _ends(moves: np.ndarray, undirected: bool) -> np.ndarray:
@@ -114,11 +116,11 @@ def _ends(moves: np.ndarray, undirected: bool) -> np.ndarray:
     return np.concatenate([ends, updated(proper, src=proper["dst"], dst=proper["src"])])
 
 
-def _actions(moves: np.ndarray) -> pa.Array:
-    kinds = (moves["new"] != NOBODY) + 2 * (moves["old"] != NOBODY) - 1
-    return pa.array(["add", "remove", "rewire"]).take(kinds)
-
-
-def _old_targets(ids: pa.Array, moves: np.ndarray) -> pa.Array:
-    rewired = (moves["new"] != NOBODY) & (moves["old"] != NOBODY)
-    return ids.take(pa.array(np.arange(len(moves)) + 2 * len(moves), mask=~rewired))
+def _looked_up(
+    stripe: Stripe, keys: np.ndarray, targets: np.ndarray, moves: np.ndarray, end: str
+) -> np.ndarray:
+    asked = np.flatnonzero(np.isin(keys, moves["src"]).repeat(stripe.degrees))
+    codes = pair_codes(keys[stripe.rows[asked]], targets[asked])
+    weights = np.ones(len(asked)) if stripe.weights is None else stripe.weights[asked]
+    places = places_in(pa.array(codes), pa.array(pair_codes(moves["src"], moves[end])))
+    return np.append(weights, 0)[places]

@@ -13,7 +13,7 @@ from fairspark.engine.spread import Spread, each, exchange, gather_sums
 from fairspark.graph.edges import Edges, Stripe
 from fairspark.graph.graph import Graph
 from fairspark.links.lists import COMPLETE, Lists, ranges
-from fairspark.links.moves import Moves, leading, new_moves, together
+from fairspark.links.moves import Moves, additions_between, leading, together
 
 Mask = Spread[np.ndarray]
 
@@ -45,15 +45,10 @@ def best_nearby(
         else:
             lists = each(_best_overall, sources, taboo, width, open_count)
         picked = each(_pick, lists, taboo, width)
-        sources = picked[2]
-        found.append(
-            each(
-                lambda src, new: new_moves(src, new=new),
-                keys[picked[0]],
-                fetch(picked[1], directory),
-            )
-        )
-        del lists, taboo, picked
+        src, dst = keys[picked["rows"]], fetch(picked["ranks"], directory)
+        found.append(each(additions_between, src, dst))
+        sources = picked["unsure"]
+        del lists, taboo, picked, src, dst  # so that the next job does not store them
         if not gather_sums(each(np.count_nonzero, sources))[0]:
             return each(lambda own: own[np.argsort(own["src"], kind="stable")], together(*found))
         room *= _WIDENING
@@ -124,6 +119,7 @@ def _edge_codes(stripe: Stripe, sources: np.ndarray, slot_ranks: np.ndarray) -> 
 
 
 def _taboo(sources: np.ndarray, ranks: np.ndarray, *linked: np.ndarray) -> np.ndarray:
+    """Sorted codes of (row << 32 | rank): each source with itself and its banned targets."""
     rows = np.flatnonzero(sources)
     return np.sort(np.concatenate([rows << 32 | ranks[rows], *linked]))
 
@@ -133,11 +129,11 @@ def _best_overall(sources: np.ndarray, taboo: np.ndarray, width: int, open_count
     return Lists(lengths, ranges(0 * lengths, lengths), np.full(len(sources), COMPLETE))
 
 
-def _pick(lists: Lists, taboo: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sources and ranks of the picks, and the sources whose lists were too narrow."""
+def _pick(lists: Lists, taboo: np.ndarray, width: int) -> dict[str, np.ndarray]:
+    """The rows and ranks of the picks, and the sources whose lists were too narrow."""
     codes = lists.owners << 32 | lists.ranks
     codes = codes[np.append(taboo, -1)[np.searchsorted(taboo, codes)] != codes]
     short = np.bincount(codes >> 32, None, len(lists.lengths)) < width
     unsure = short & (lists.horizons < COMPLETE)
     codes = codes[leading(codes >> 32, width) & ~unsure[codes >> 32]]
-    return codes >> 32, codes & 0xFFFFFFFF, unsure
+    return {"rows": codes >> 32, "ranks": codes & 0xFFFFFFFF, "unsure": unsure}

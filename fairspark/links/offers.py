@@ -2,22 +2,18 @@
 
 import numpy as np
 
-from fairspark.engine.routes import fetch, push, route_to
+from fairspark.engine.routes import fetch
 from fairspark.engine.sorting import descending, kth_largest
 from fairspark.engine.spread import Spread, each
 from fairspark.links.gains import with_gains
 from fairspark.links.market import Market, additions, own_part, removals, rewirings
-from fairspark.links.moves import (
-    Moves,
-    leading,
-    targets_of,
-    together,
-)
+from fairspark.links.moves import Moves, leading, targets_of, together
 from fairspark.links.nearby import Mask
 from fairspark.links.standing import Problem
 
 _FIRST_SOURCES = 2000  # beyond eight for each move wanted: looking at more costs next to nothing
 _PAIRS = 2_000_000  # what the lists of alternatives may hold in all
+_FEWEST, _MOST = 4, 256  # alternatives of one source
 
 
 def first_order_offers(market: Market, wanted: float, quota: int) -> Moves:
@@ -31,15 +27,15 @@ def first_order_offers(market: Market, wanted: float, quota: int) -> Moves:
         # The other end's row changes too, which no bound on the source covers.
         active += _foremost(market, each(own_part, market.standing.facts), looked_at)[0]
     affordable = _PAIRS // min(looked_at, graph.node_count)
-    alternatives = int(max(4, min(affordable, max(wanted, 32), 256))) * market.competes
-    offers = offers_of(market, active, quota + alternatives)
+    alternatives = int(np.clip(min(affordable, max(wanted, 32)), _FEWEST, _MOST))
+    offers = offers_of(market, active, quota + alternatives * market.competes)
     if floor == -np.inf:
         return offers
     needed = max(0.0, kth_largest(offers["score"][each(leading, offers["src"], quota)], wanted))
     if needed >= floor or (graph.undirected and needed > 0):
         return offers
     rest = each(lambda bounds, seen: ~seen & (bounds >= needed), market.bounds, active)
-    return together(offers, offers_of(market, rest, quota + 4 * market.competes))
+    return together(offers, offers_of(market, rest, quota + _FEWEST * market.competes))
 
 
 def offers_of(market: Market, sources: Mask, width: int) -> Moves:
@@ -49,18 +45,12 @@ def offers_of(market: Market, sources: Mask, width: int) -> Moves:
         moves = removals(market, sources)
     else:
         moves = (additions if action == "add" else rewirings)(market, sources, width)
-    return best_per_source(problem, with_gains(problem, market.standing, moves, action), width)
+    return best_per_source(problem, with_gains(problem, market.standing, moves), width)
 
 
 def best_per_source(problem: Problem, moves: Moves, width: int) -> Moves:
     ties = fetch(each(targets_of, moves), problem.graph.order)
     return each(_best_per_source, moves, ties, width)
-
-
-def times_chosen(problem: Problem, keys: Spread[np.ndarray]) -> Spread[np.ndarray]:
-    """How often each node is among the keys."""
-    route, slots = route_to(keys, problem.graph.sizes)
-    return push(route, each(np.bincount, slots))
 
 
 def _foremost(market: Market, values: Spread[np.ndarray], count: float) -> tuple[Mask, float]:

@@ -6,12 +6,12 @@ import pandas as pd
 from fairspark.engine.routes import at_own, fetch
 from fairspark.engine.spread import Spread, each, gather
 from fairspark.errors import ConvergenceError
+from fairspark.links.choice import Choice
 from fairspark.links.gains import NOISE, new_weight
 from fairspark.links.market import Market, additions
-from fairspark.links.moves import Moves, leading, no_moves, updated
+from fairspark.links.moves import Moves, leading, no_moves, updated, with_fields
 from fairspark.links.offers import best_per_source
 from fairspark.links.queueing import ranked
-from fairspark.links.rounds import Choice
 from fairspark.links.rules import Rules
 from fairspark.links.standing import Problem, Standing
 
@@ -30,24 +30,18 @@ def has_optimum(problem: Problem, rules: Rules) -> bool:
 
 def choose_optimum(problem: Problem, rules: Rules, start: Standing) -> Choice:
     """Give each source the edges that are best under the last choice, until none can improve."""
-    choice = Choice(no_moves(problem.graph), start, stopped="optimum")
+    graph = problem.graph
+    choice = Choice(no_moves(graph), start, stopped="optimum")
     for _ in range(_MOST_ROUNDS):
         standing = choice.standing
         original = start.facts_of(standing.value)
         moves = _best_responses(problem, rules, standing, original)
         gaps = each(
-            _largest_improvement,
-            moves,
-            original,
-            standing.facts,
-            rules.sources,
-            problem.graph.blocks.count,
+            _largest_improvement, moves, original, standing.facts, rules.sources, graph.blocks.count
         )
         counts, gaps_found = gather(each(len, moves), gaps)
-        if (
-            standing.kappa * max(gaps_found) / standing.labelled_mass
-            <= problem.solver.tolerance / 2
-        ):
+        most_to_gain = standing.kappa * max(gaps_found) / standing.labelled_mass
+        if most_to_gain <= problem.solver.tolerance / 2:
             break
         choice.advance(moves, problem.solve_masses(moves, standing), sum(counts))
     else:
@@ -56,13 +50,8 @@ def choose_optimum(problem: Problem, rules: Rules, start: Standing) -> Choice:
     moves = _with_steps(problem, choice.moves, standing, original)
     pageranks = at_own(original["pagerank"], moves["src"])
     gains = moves["score"] * pageranks * (start.kappa / start.labelled_mass)
-    moves = each(
-        lambda own, g, last: updated(own, gain=g, score=g, round=last),
-        moves,
-        gains,
-        len(choice.rounds),
-    )
-    choice.moves, _ = ranked(problem, moves)
+    moves = with_fields(moves, gain=gains, score=gains, round=len(choice.rounds))
+    choice.moves = ranked(problem, moves)
     return choice
 
 
@@ -70,12 +59,9 @@ def _best_responses(
     problem: Problem, rules: Rules, standing: Standing, original: Spread[np.ndarray]
 ) -> Moves:
     """For each source, its best candidates for as long as they raise the mean value of its row."""
-    market = Market(
-        problem, rules.candidates, standing, rules.sources, rules.targets, rules.blocked_pairs
-    )
-    moves = _with_steps(
-        problem, additions(market, rules.sources, problem.settings.per_source), standing, original
-    )
+    market = Market.of(problem, rules, standing)
+    moves = additions(market, rules.sources, problem.settings.per_source)
+    moves = _with_steps(problem, moves, standing, original)
     return moves[each(np.greater, moves["score"], NOISE)]
 
 
@@ -83,9 +69,7 @@ def _with_steps(
     problem: Problem, moves: Moves, standing: Standing, original: Spread[np.ndarray]
 ) -> Moves:
     """Each source's best moves in order, each scored by what it adds to the row's mean value."""
-    moves = each(
-        lambda own, values: updated(own, score=values), moves, fetch(moves["new"], standing.value)
-    )
+    moves = with_fields(moves, score=fetch(moves["new"], standing.value))
     moves = best_per_source(problem, moves, problem.settings.per_source)
     sources = at_own(original, moves["src"])
     return each(_steps, moves, sources, problem.graph.mean_weight)
@@ -93,9 +77,8 @@ def _with_steps(
 
 def _steps(moves: np.ndarray, sources: np.ndarray, mean_weight: float) -> np.ndarray:
     by_source = pd.Series(moves["score"] - sources["row_mean"]).groupby(moves["src"])
-    rises = by_source.cumsum().to_numpy() / (
-        sources["degree"] + by_source.cumcount().to_numpy() + 1
-    )
+    degrees = sources["degree"] + by_source.cumcount().to_numpy() + 1
+    rises = by_source.cumsum().to_numpy() / degrees
     steps = rises - np.where(leading(moves["src"], 1), 0, np.roll(rises, 1))
     return updated(moves, score=steps, weight=new_weight(sources, mean_weight))
 

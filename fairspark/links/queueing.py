@@ -8,48 +8,50 @@ import numpy as np
 from fairspark.engine.routes import at_own, cuts_between, fetch, joined
 from fairspark.engine.sorting import Sorting, descending
 from fairspark.engine.spread import Spread, each, exchange, side_by_side
-from fairspark.links.moves import Moves, targets_of, updated
+from fairspark.links.choice import Room
+from fairspark.links.moves import Moves, targets_of, with_fields
 from fairspark.links.standing import Problem
 
 _CONTESTED = 500_000  # the best offers, which one task takes in turn if limits make them compete
 
 
-def ordered(problem: Problem, moves: Moves) -> Sorting:
-    """By falling score, then by the source's id, then as the source has them."""
-    graph = problem.graph
-    sources = at_own(graph.order, moves["src"])
-    return Sorting(each(descending, moves["score"], sources), stable=True)
+def ranked(problem: Problem, moves: Moves) -> Moves:
+    return ranked_with_reach(problem, moves)[0]
 
 
-def ranked(problem: Problem, moves: Moves) -> tuple[Moves, Spread[np.ndarray]]:
+def ranked_with_reach(problem: Problem, moves: Moves) -> tuple[Moves, Spread[np.ndarray]]:
     """The moves with their ranks, and for each the sum of the gains up to and including it."""
     counted = each(lambda own: np.column_stack([np.ones(len(own)), own["gain"]]), moves)
-    before = ordered(problem, moves).sums_before(counted)
-    return each(lambda own, b: updated(own, rank=b[:, 0]), moves, before), before[:, 1] + moves[
-        "gain"
-    ]
+    before = _ordered(problem, moves).sums_before(counted)
+    moves_before, gains_before = before[:, 0], before[:, 1]
+    return with_fields(moves, rank=moves_before), gains_before + moves["gain"]
 
 
-def admitted(
-    problem: Problem,
-    offers: Moves,
-    source_room: Spread[np.ndarray],
-    target_room: Spread[np.ndarray],
-) -> Moves:
+def admitted(problem: Problem, offers: Moves, room: Room) -> Moves:
     """The offers that are left when each, from the best down, uses up room at both its ends."""
-    places = ordered(problem, offers).places()
+    places = _ordered(problem, offers).places()
     contested = each(np.less, places, _CONTESTED)
     offers, places = offers[contested], places[contested]
     targets = each(targets_of, offers)
     rooms = (
-        fetch(offers["src"], source_room),
-        fetch(targets, source_room),
-        fetch(targets, target_room),
+        fetch(offers["src"], room.source),
+        fetch(targets, room.source),
+        fetch(targets, room.target),
     )
     rows = side_by_side(places, offers["src"], targets, offers["old"], *rooms)
-    inbox = exchange(each(lambda r, count: [r, *[r[:0]] * (count - 1)], rows, offers.blocks.count))
+    inbox = exchange(each(_to_first_block, rows, offers.blocks.count))
     verdicts = exchange(each(_take_in_turn, inbox, problem.graph.undirected))
-    return offers[verdicts[0]]
+    return offers[verdicts[0]]  # those of the first block
+
+
+def _ordered(problem: Problem, moves: Moves) -> Sorting:
+    """By falling score, then by the source's id, then as the source has them."""
+    sources = at_own(problem.graph.order, moves["src"])
+    return Sorting(each(descending, moves["score"], sources), stable=True)
+
+
+def _to_first_block(rows: np.ndarray, blocks: int) -> list[np.ndarray]:
+    return [rows] + [rows[:0]] * (blocks - 1)
 
 
 def _take_in_turn(inbox: list[np.ndarray], undirected: bool) -> list[np.ndarray]:

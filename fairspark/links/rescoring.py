@@ -8,13 +8,7 @@ from fairspark.engine.spread import each, gather_sums
 from fairspark.links.columns import columns_at_once, masses_on, on_driver, row_means
 from fairspark.links.gains import direction, scored, touched_rows
 from fairspark.links.market import Market
-from fairspark.links.moves import (
-    NOBODY,
-    Moves,
-    leading,
-    spread_out,
-    updated,
-)
+from fairspark.links.moves import NOBODY, Moves, leading, spread_out, updated
 from fairspark.links.offers import best_per_source, first_order_offers
 from fairspark.links.standing import Problem, Standing
 
@@ -33,35 +27,31 @@ def rescored_offers(market: Market, wanted: float, quota: int) -> Moves:
         shortlist = smallest(codes, offers, length)
         if not len(shortlist):
             return offers
-        exact = with_exact_gains(problem, market.standing, shortlist)
+        exact = _with_exact_gains(problem, market.standing, shortlist)
         exact = exact[np.lexsort((-exact["score"], exact["src"]))]
         best = np.sort(exact["score"][leading(exact["src"], quota)])[::-1]
         to_beat = max(0, best[int(wanted) - 1]) if len(best) >= wanted else 0
         # A move multiplies the PageRank of its source, and so its gain, by at most 1/γ.
-        settled = (
-            len(shortlist) < length or shortlist["score"][-1] / problem.jump_probability <= to_beat
-        )
+        best_unseen = shortlist["score"][-1] / problem.jump_probability
+        settled = len(shortlist) < length or best_unseen <= to_beat
         length *= 4
         if settled or length > min(_LONGEST_SHORTLIST, _NUMBERS_IN_ALL / graph.node_count):
             width = quota + _ALTERNATIVES * market.competes
             return best_per_source(problem, spread_out(graph, exact), width)
 
 
-def with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -> np.ndarray:
+def _with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -> np.ndarray:
     """A few moves of one action, on the driver, by Woodbury's formula for the rows they change."""
     ends = [end for end in ("src", "new", "old") if (moves[end] != NOBODY).any()]
-    changed = ends if problem.graph.undirected else ends[:1]
+    undirected = problem.graph.undirected
+    changed = ends if undirected else ends[:1]
     nodes = np.unique([moves[end] for end in ends])
     places = {end: np.searchsorted(nodes, moves[end]) for end in ends}
 
     def shifts(facts: np.ndarray, which: np.ndarray | slice = slice(None)) -> np.ndarray:
-        src, new, old = (
-            facts[places[end][which]] if end in ends else None for end in ("src", "new", "old")
-        )
-        assert src is not None
-        return np.stack(
-            [s for _, s in touched_rows(moves[which], src, new, old, problem.graph.undirected)], 1
-        )
+        at = {end: facts[places[end][which]] for end in ends}
+        rows = touched_rows(moves[which], at["src"], at.get("new"), at.get("old"), undirected)
+        return np.stack([shift for _, shift in rows], 1)
 
     facts = on_driver(standing.facts, nodes)
     feedback = np.zeros((len(moves), len(changed), len(changed)))

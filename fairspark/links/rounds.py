@@ -1,44 +1,24 @@
 """Spend a total budget in rounds. Gains do not add up, so the graph is solved between them."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from fairspark.engine.spread import Spread, each, gather_sums
+from fairspark.engine.spread import each, gather_sums
+from fairspark.links.choice import Choice, head_of, room_left
 from fairspark.links.exact import exact_additions
 from fairspark.links.market import Market
-from fairspark.links.moves import Moves, as_edges, leading, no_moves, targets_of, together, updated
-from fairspark.links.offers import first_order_offers, times_chosen
-from fairspark.links.queueing import admitted, ranked
+from fairspark.links.moves import Moves, leading, no_moves, together
+from fairspark.links.offers import first_order_offers
+from fairspark.links.queueing import admitted, ranked_with_reach
 from fairspark.links.rescoring import rescored_offers
 from fairspark.links.rules import Rules
 from fairspark.links.standing import Problem, Standing
-from fairspark.progress import log
 
 # A round is as long as its scores can be trusted: it moves the share by at most so much...
 _LARGEST_STEP = 0.02
 _PART_OF_GAP = 0.6  # ...and towards parity by at most this part of the way.
 _MOST_SETBACKS = 20  # single edges that turned out to harm, which only undirected ones can
-
-
-@dataclass
-class Choice:
-    """The moves chosen so far, and where they lead."""
-
-    moves: Moves
-    standing: Standing
-    count: int = 0
-    rounds: list[dict[str, Any]] = field(default_factory=list)
-    stopped: str = "budget"
-
-    def advance(self, moves: Moves, standing: Standing, count: int) -> None:
-        self.moves, self.standing, self.count = moves, standing, count
-        self.rounds.append({"edges": count, "share": standing.share})
-        log.info(
-            "  round %d: %d edges give a share of %.6f", len(self.rounds), count, standing.share
-        )
 
 
 def choose_in_rounds(problem: Problem, rules: Rules, start: Standing) -> Choice:
@@ -51,7 +31,7 @@ def choose_in_rounds(problem: Problem, rules: Rules, start: Standing) -> Choice:
         if queue is None or not settings.score_once:
             tried = together(choice.moves, harmful) if choice.count or setbacks else None
             queue = _offers(problem, rules, choice, tried, budget if settings.score_once else size)
-        queue, reach = ranked(problem, queue)
+        queue, reach = ranked_with_reach(problem, queue)
         waiting, within = gather_sums(
             each(len, queue), each(np.count_nonzero, each(np.less_equal, reach, step))
         )
@@ -65,13 +45,12 @@ def choose_in_rounds(problem: Problem, rules: Rules, start: Standing) -> Choice:
             setbacks += 1
         queue = queue[each(np.greater_equal, queue["rank"], max(1, taken))]
         stalled = taken and abs(choice.standing.share - before) < problem.solver.tolerance / 100
-        if setbacks > _MOST_SETBACKS or (
-            stalled and choice.count < budget and not settings.score_once
-        ):
+        exhausted = stalled and choice.count < budget and not settings.score_once
+        if exhausted or setbacks > _MOST_SETBACKS:
             choice.stopped = "gains"
             break
     if _at_parity(problem, choice):
-        choice.stopped = "parity"
+        choice.stopped = "parity" if choice.count else "already"
     return choice
 
 
@@ -100,25 +79,21 @@ def _offers(
     problem: Problem, rules: Rules, choice: Choice, tried: Moves | None, wanted: float
 ) -> Moves:
     """The moves that may be taken together, if the budget allows."""
-    settings, graph = problem.settings, problem.graph
-    source_room, target_room = room_left(problem, choice)
-    sources = rules.sources * each(np.greater, source_room, 0)
-    targets = rules.targets * each(np.greater, target_room, 0)
-    if graph.undirected:
-        targets = targets * each(np.greater, source_room, 0)
-    spent = rules.blocked_pairs + (() if tried is None else (as_edges(graph, tried),))
-    market = Market(problem, rules.candidates, choice.standing, sources, targets, spent)
+    settings, room = problem.settings, room_left(problem, choice)
+    market = Market.of(problem, rules, choice.standing)
+    if tried is not None:
+        market = market.remaining(room, tried)
     quota = settings.per_source if settings.score_once else 1
-    offers = offers_by_gains(market, wanted, quota)
+    offers = _offers_by_gains(market, wanted, quota)
     # The authors' protocol fills every source's budget, even with edges that do not help.
     if not (settings.score_once and settings.top_k == "all" and settings.objective != "parity"):
         offers = offers[each(np.greater, offers["score"], 0)]
     if market.competes or (settings.action == "rewire" and quota > 1):
-        return admitted(problem, offers, each(np.minimum, source_room, quota), target_room)
+        return admitted(problem, offers, room._replace(source=each(np.minimum, room.source, quota)))
     return each(lambda own: own[leading(own["src"], quota)], offers)
 
 
-def offers_by_gains(market: Market, wanted: float, quota: int) -> Moves:
+def _offers_by_gains(market: Market, wanted: float, quota: int) -> Moves:
     problem = market.problem
     if problem.settings.gains == "first-order":
         return first_order_offers(market, wanted, quota)
@@ -127,42 +102,20 @@ def offers_by_gains(market: Market, wanted: float, quota: int) -> Moves:
     return rescored_offers(market, wanted, quota)
 
 
-def room_left(problem: Problem, choice: Choice) -> tuple[Spread[np.ndarray], Spread[np.ndarray]]:
-    """How many more moves may start, and how many may end, at each node."""
-    settings, graph = problem.settings, problem.graph
-    source_room = each(np.full, graph.sizes, settings.per_source)
-    target_room = each(np.full, graph.sizes, settings.per_target or np.iinfo(np.int64).max)
-    if not choice.count:
-        return source_room, target_room
-    received = times_chosen(problem, each(targets_of, choice.moves))
-    sent = times_chosen(problem, choice.moves["src"])
-    return source_room - (sent + received if graph.undirected else sent), target_room - received
-
-
 def _take(problem: Problem, choice: Choice, queue: Moves, count: int, budget: float) -> int:
     """Take the head of the queue, or less of it if it passes parity early or lowers the share."""
     settings, tolerance = problem.settings, problem.solver.tolerance
-    must_rise = settings.objective == "parity" or (
-        settings.objective == "maximize" and not settings.score_once
-    )
+    to_parity = settings.objective == "parity"
+    must_rise = to_parity or (settings.objective == "maximize" and not settings.score_once)
     while count:
         head = each(head_of, queue, count, choice.count, len(choice.rounds) + 1)
         moves = together(choice.moves, head)
         final = settings.score_once or choice.count + count >= budget
         after = problem.solve(moves, choice.standing, final)
-        early = (
-            settings.objective == "parity"
-            and count > 1
-            and after.share > problem.targets.phi + tolerance / 10
-        )
+        early = to_parity and count > 1 and after.share > problem.targets.phi + tolerance / 10
         fell = must_rise and after.share < choice.standing.share - tolerance
         if not early and not fell:
             choice.advance(moves, after, choice.count + count)
             break
         count //= 2
     return count
-
-
-def head_of(queue: np.ndarray, count: int, first_rank: int, round_number: int = 1) -> np.ndarray:
-    head = queue[queue["rank"] < count]
-    return updated(head, rank=head["rank"] + first_rank, round=round_number)

@@ -9,11 +9,10 @@ import pyarrow as pa
 
 from fairspark.engine.spread import Spread, each, gather
 from fairspark.errors import InputError
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.graph.edges import Edges
 from fairspark.graph.graph import Graph
-from fairspark.graph.ids import places_in
 from fairspark.graph.side import SideTable
-from fairspark.links.moves import Moves, as_edges, leading, new_moves, pair_codes
+from fairspark.links.moves import Moves, as_edges, edge_weights, leading, new_moves, pair_codes
 from fairspark.links.nearby import Mask
 
 SIDE_TABLES = {
@@ -45,51 +44,28 @@ def read_rules(graph: Graph, tables: dict[str, Spread[pa.Table]]) -> Rules:
     }
     targets = each(np.logical_not, masks["blocked_nodes"]) if "blocked_nodes" in masks else everyone
     sources = masks.get("sources", everyone) * targets
-    blocked = (
-        (as_edges(graph, each(listed_pairs, tables["blocked_pairs"])),)
-        if "blocked_pairs" in tables
-        else ()
-    )
+    blocked: tuple[Edges, ...] = ()
+    if "blocked_pairs" in tables:
+        blocked = (as_edges(graph, each(_listed_pairs, tables["blocked_pairs"])),)
     candidates = None
     if "candidates" in tables:
-        pairs = each(listed_pairs, tables["candidates"])
+        pairs = each(_listed_pairs, tables["candidates"])
         sifted = each(_sifted, pairs, edge_weights(graph, graph.edges, pairs, "new"))
-        candidates, tallies["candidates"] = sifted[0], tallies["candidates"] + sifted[1]
+        candidates = sifted["usable"]
+        tallies["candidates"] += sifted["counts"]
     parts = gather(*tallies.values()) if tallies else []
     counts = {name: sum(found, Counter[str]()) for name, found in zip(tallies, parts, strict=True)}
     has_probabilities = bool(counts.get("candidates", Counter()).pop("has_probabilities", 0))
     _refuse_unusable(counts)
-    return Rules(
-        sources,
-        targets,
-        blocked,
-        candidates,
-        has_probabilities,
-        {k: dict(c) for k, c in counts.items()},
-    )
+    plain_counts = {name: dict(found) for name, found in counts.items()}
+    return Rules(sources, targets, blocked, candidates, has_probabilities, plain_counts)
 
 
-def listed_pairs(table: pa.Table) -> np.ndarray:
+def _listed_pairs(table: pa.Table) -> np.ndarray:
     """The rows between known nodes, as additions."""
     src, dst = table["src"].to_numpy(), table["dst"].to_numpy()
-    numbers = {c: table[c].to_numpy() for c in ("probability", "weight") if c in table.column_names}
-    return new_moves(src, new=dst, **numbers)[(src >= 0) & (dst >= 0)]
-
-
-def edge_weights(graph: Graph, layer: Edges, moves: Moves, end: str) -> Spread[np.ndarray]:
-    """The weight that the layer has from each move's source to one of its ends, or 0."""
-    keys = graph.keys
-    return each(_looked_up, layer.stripe, keys, layer.at_targets(keys), moves, end)
-
-
-def _looked_up(
-    stripe: Stripe, keys: np.ndarray, targets: np.ndarray, moves: np.ndarray, end: str
-) -> np.ndarray:
-    asked = np.flatnonzero(np.isin(keys, moves["src"]).repeat(stripe.degrees))
-    codes = pair_codes(keys[stripe.rows[asked]], targets[asked])
-    weights = np.ones(len(asked)) if stripe.weights is None else stripe.weights[asked]
-    places = places_in(pa.array(codes), pa.array(pair_codes(moves["src"], moves[end])))
-    return np.append(weights, 0)[places]
+    chances = table["probability"].to_numpy() if "probability" in table.column_names else 1
+    return new_moves(src, new=dst, probability=chances)[(src >= 0) & (dst >= 0)]
 
 
 def _tally(table: pa.Table, ids: tuple[str, ...]) -> Counter[str]:
@@ -97,13 +73,12 @@ def _tally(table: pa.Table, ids: tuple[str, ...]) -> Counter[str]:
     counts: Counter[Any] = Counter(rows=table.num_rows, unknown_nodes=int(unknown.sum()))
     if "probability" in table.column_names:
         chances = table["probability"].to_numpy()
-        counts.update(
-            has_probabilities=1, bad_probabilities=int((~((chances >= 0) & (chances <= 1))).sum())
-        )
+        valid = (chances >= 0) & (chances <= 1)
+        counts.update(has_probabilities=1, bad_probabilities=int((~valid).sum()))
     return counts
 
 
-def _sifted(pairs: np.ndarray, existing: np.ndarray) -> tuple[np.ndarray, Counter[str]]:
+def _sifted(pairs: np.ndarray, existing: np.ndarray) -> dict[str, Any]:
     """Of a repeated pair, the likeliest row counts."""
     loops = pairs["src"] == pairs["new"]
     fresh = pairs[~loops & (existing == 0)]
@@ -116,7 +91,7 @@ def _sifted(pairs: np.ndarray, existing: np.ndarray) -> tuple[np.ndarray, Counte
         repeated=len(fresh) - len(usable),
         usable=len(usable),
     )
-    return usable, counts
+    return {"usable": usable, "counts": counts}
 
 
 def _refuse_unusable(counts: dict[str, Counter[str]]) -> None:

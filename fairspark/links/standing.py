@@ -31,9 +31,7 @@ class Standing:
     graph: Graph
     walk: Walk
     pagerank: Columns
-    masses: (
-        Columns  # personalized mass on the group and, if some nodes have no label, on the labelled
-    )
+    masses: Columns  # personalized: on the group and, unless all nodes are, on the labelled
     share: float
     labelled_mass: float
 
@@ -44,7 +42,7 @@ class Standing:
     @property
     def value(self) -> Spread[np.ndarray]:
         """How much it helps the share that mass arrives at a node."""
-        return each(excess, self.masses, self.share)
+        return each(_excess, self.masses, self.share)
 
     @cached_property
     def facts(self) -> Spread[np.ndarray]:
@@ -81,9 +79,8 @@ class Problem:
     ) -> Standing:
         """Solve the changed graph, from a warm start. If final, only the share is new."""
         changes = None if moves is None else as_edges(self.graph, moves)
-        return self.solve_walk(
-            ordinary_walk(self.graph, self.jump_probability, changes), near, final
-        )
+        walk = ordinary_walk(self.graph, self.jump_probability, changes)
+        return self.solve_walk(walk, near, final)
 
     def solve_walk(self, walk: Walk, near: Standing | None, final: bool) -> Standing:
         suffix = " after the change" if near else ""
@@ -107,7 +104,7 @@ class Problem:
         return walk.expectation("protected_mass after the change", members, near.masses)
 
 
-def excess(masses: np.ndarray, share: float) -> np.ndarray:
+def _excess(masses: np.ndarray, share: float) -> np.ndarray:
     """The mass on the group, less the given share of the mass on labelled nodes."""
     return masses[:, 0] - share * (masses[:, 1] if masses.shape[1] > 1 else 1)
 

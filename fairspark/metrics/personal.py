@@ -10,6 +10,7 @@ from fairspark.metrics.shares import divided
 from fairspark.walks.targets import Targets
 
 BINS = 50
+_COUNT, _SHARES, _SQUARES, _GAPS, _HISTOGRAM = range(5)  # columns of a `distribution`
 
 
 def organic_shares(
@@ -29,18 +30,19 @@ def distribution(targets: Targets, shares: Spread[np.ndarray]) -> Spread[np.ndar
 
 
 def distribution_columns(sums: np.ndarray) -> dict[str, np.ndarray]:
-    mean, square, gap = divided(sums[:-1, 1:4], sums[:-1, :1]).T
+    groups = sums[:-1]
+    mean, square, gap = divided(groups[:, [_SHARES, _SQUARES, _GAPS]], groups[:, [_COUNT]]).T
     return {
         "mean_protected_share": mean,
         "std_protected_share": np.sqrt(np.maximum(square - mean**2, 0)),
         "mean_absolute_gap": gap,
-        "protected_share_histogram": sums[:-1, 4:].astype(np.int64),
+        "protected_share_histogram": groups[:, _HISTOGRAM:].astype(np.int64),
     }
 
 
 def unfairness(distance: np.ndarray, sums: np.ndarray) -> dict[str, float]:
     """From the sums of `distance` and `distribution`. The gap is over all nodes that have one."""
-    gap = divided(sums[:, 3].sum(), sums[:, 0].sum())
+    gap = divided(sums[:, _GAPS].sum(), sums[:, _COUNT].sum())
     return {"wasserstein": float(distance), "mean_absolute_gap": float(gap)}
 
 
@@ -83,12 +85,12 @@ def _distribution(codes: np.ndarray, shares: np.ndarray, width: int, phi: float)
     codes, shares = codes[known].astype(int), shares[known]
     sums = [np.bincount(codes, v, width) for v in (None, shares, shares**2, abs(shares - phi))]
     bins = np.minimum((shares * BINS).astype(int), BINS - 1)
-    return np.column_stack(
-        [*sums, np.bincount(codes * BINS + bins, None, width * BINS).reshape(width, BINS)]
-    )
+    histogram = np.bincount(codes * BINS + bins, None, width * BINS).reshape(width, BINS)
+    return np.column_stack([*sums, histogram])
 
 
 def _sides(shares: np.ndarray, codes: np.ndarray, protected: int, unlabelled: int) -> np.ndarray:
+    """For each labelled node that has a share: that, whether it is protected, and whether not."""
     rows = np.column_stack([shares, codes == protected, codes != protected])
     return rows[~np.isnan(shares) & (codes != unlabelled)]
 
@@ -100,7 +102,6 @@ def _area_between(
     if not counts.sum(axis=0).all():
         return np.array(np.nan)
     below = (counts[:block].sum(axis=0) + rising[:, 1:].cumsum(axis=0)) / counts.sum(axis=0)
-    widths = np.diff(
-        np.concatenate([rising[:, 0], *(first for _, first in ends[block + 1 :]), [1]])
-    )
+    later = [first for _, first in ends[block + 1 :]]
+    widths = np.diff(np.concatenate([rising[:, 0], *later, [1]]))
     return abs(below[:, 0] - below[:, 1]) @ widths[: len(rising)]

@@ -29,23 +29,16 @@ def counts_in_top(
     width = len(groups.sizes)
 
     def count(codes: np.ndarray, own: np.ndarray) -> np.ndarray:
-        return np.array([np.bincount(codes[own <= k], None, width) for k in sizes]).reshape(
-            -1, width
-        )
+        rows = [np.bincount(codes[own <= size], None, width) for size in sizes]
+        return np.array(rows).reshape(-1, width)
 
     return each(count, groups.codes, ranks)
 
 
 def edges_between(graph: Graph, groups: Groups) -> Spread[np.ndarray]:
     """How many edges lead from each code to each code."""
-    edges = graph.edges
-    return each(
-        _edges_between,
-        edges.stripe,
-        groups.codes,
-        pull(edges.route, groups.codes),
-        len(groups.sizes),
-    )
+    slot_codes = pull(graph.edges.route, groups.codes)
+    return each(_edges_between, graph.edges.stripe, groups.codes, slot_codes, len(groups.sizes))
 
 
 def of_labelled(by_code: np.ndarray) -> np.ndarray:
@@ -90,7 +83,7 @@ def edge_columns(groups: Groups, targets: np.ndarray, between: np.ndarray) -> di
     shares, sizes = of_labelled(between.sum(axis=0)), groups.sizes[:-1]
     within = of_labelled(between[:-1]).diagonal()
     return {
-        **against_target("in_degree", shares, targets),
+        **_against_target("in_degree", shares, targets),
         "mean_in_degree": divided(between.sum(axis=0)[:-1], sizes),
         "mean_out_degree": divided(between.sum(axis=1)[:-1], sizes),
         "within_group_edges": within,
@@ -98,17 +91,15 @@ def edge_columns(groups: Groups, targets: np.ndarray, between: np.ndarray) -> di
     }
 
 
-def top_columns(
-    name: str, sizes: list[int], counts: np.ndarray, targets: np.ndarray
-) -> dict[str, Any]:
+def top_columns(sizes: list[int], counts: np.ndarray, targets: np.ndarray) -> dict[str, Any]:
     """Maps from the size of the top to a group's share of the labelled nodes in it."""
     return {
         column: [dict(zip(sizes, row.tolist(), strict=True)) for row in values.T]
-        for column, values in against_target(name, of_labelled(counts), targets).items()
+        for column, values in _against_target("top", of_labelled(counts), targets).items()
     }
 
 
-def against_target(name: str, shares: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+def _against_target(name: str, shares: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
     return {
         f"{name}_share": shares,
         f"{name}_ratio": divided(shares, targets),

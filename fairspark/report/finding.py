@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+from fairspark.links.endings import ENDINGS, falls_short
 from fairspark.report.privacy import Summary, suppressed
 from fairspark.report.wording import counted, percent, percents, quoted, times
 
@@ -100,10 +101,10 @@ def _remedies(summary: Summary) -> Iterator[str]:
         links = counted(advice["count"], _CHANGES[summary["settings"].get("action", "add")])
         expected = advice.get("expected_share")
         likely = f", or to {percent(expected)} at the expected acceptance" if expected else ""
-        ending, short, _ = advice["message"].partition(" The share is still")
-        if short:
+        ending = ENDINGS[advice["stopped"]]
+        if falls_short(summary["settings"].get("objective", "parity"), advice["stopped"]):
             ending += f" The target of {percent(summary['phi'])} is not reached."
-        yield f"{links} would take its share {_from_to(advice)}{likely}. {ending}".strip()
+        yield f"{links} would take its share {_from_to(advice)}{likely}. {ending}"
     elif advice and summary["settings"].get("top_k") != 0:
         yield advice["message"]
 

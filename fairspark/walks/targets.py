@@ -1,5 +1,6 @@
 """The share that each group is owed."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,11 +33,9 @@ class Targets:
     def protected_and_labelled(self) -> Spread[np.ndarray]:
         """A column that marks the protected group and, unless all are, one for the labelled."""
         members = self.groups.members([self.protected, self.groups.unlabelled])
-        return (
-            members * np.array([1, -1]) + np.array([0, 1])
-            if self.groups.sizes[-1]
-            else members[:, :1]
-        )
+        if not self.groups.sizes[-1]:
+            return members[:, :1]
+        return members * np.array([1, -1]) + np.array([0, 1])  # the second becomes 1 less itself
 
 
 def named_shares(settings: Fairness, labels: list[Labels]) -> list[dict[int, float]]:
@@ -44,29 +43,12 @@ def named_shares(settings: Fairness, labels: list[Labels]) -> list[dict[int, flo
     named: list[dict[int, float]] = [{} for _ in labels]
     if settings.phi is not None:
         named[0][labels[0].code(settings.protected, "--protected")] = settings.phi
-    columns = [column.column.casefold() for column in labels]
     for target in settings.targets:
-        label, _, number = target.rpartition("=")
-        prefix, colon, rest = label.partition(":")
-        index = 0
-        if colon and prefix.casefold() in columns:
-            index, label = columns.index(prefix.casefold()), rest
-        try:
-            share = float(number)
-        except ValueError:
-            share = 0
-        if not label or not 0 < share < 1:
-            raise InputError(f"--targets has '{target}'. Write LABEL=SHARE, with 0 < SHARE < 1.")
-        if named[index].setdefault(labels[index].code(label, "--targets"), share) != share:
+        column, label, share = _parsed(target, labels)
+        if named[column].setdefault(labels[column].code(label, "--targets"), share) != share:
             raise InputError(f"'{label}' has two different targets.")
-    for column, shares in zip(labels, named, strict=True):
-        rest_share = 1 - sum(shares.values())
-        everyone = len(shares) == len(column.names)
-        if shares and (abs(rest_share) > _ROUNDING if everyone else rest_share < _ROUNDING):
-            raise InputError(
-                f"The targets for '{column.column}' add up to {1 - rest_share:g}. They must "
-                + ("add up to 1." if everyone else "leave something for the other groups.")
-            )
+    for own_labels, shares in zip(labels, named, strict=True):
+        _check_total(own_labels, shares)
     return named
 
 
@@ -77,3 +59,24 @@ def target_shares(groups: Groups, named: dict[int, float]) -> np.ndarray:
     shares *= (1 - sum(named.values())) / max(1, shares.sum())
     shares[list(named)] = list(named.values())
     return shares
+
+
+def _parsed(target: str, labels: list[Labels]) -> tuple[int, str, float]:
+    """The number of the group column, the label and the share in [COLUMN:]LABEL=SHARE."""
+    label, _, number = target.rpartition("=")
+    prefix, colon, rest = label.partition(":")
+    column, columns = 0, [own.column.casefold() for own in labels]
+    if colon and prefix.casefold() in columns:
+        column, label = columns.index(prefix.casefold()), rest
+    with suppress(ValueError):
+        if label and 0 < float(number) < 1:
+            return column, label, float(number)
+    raise InputError(f"--targets has '{target}'. Write LABEL=SHARE, with 0 < SHARE < 1.")
+
+
+def _check_total(labels: Labels, shares: dict[int, float]) -> None:
+    total, all_named = sum(shares.values()), len(shares) == len(labels.names)
+    is_wrong = abs(1 - total) > _ROUNDING if all_named else 1 - total < _ROUNDING
+    if shares and is_wrong:
+        aim = "add up to 1" if all_named else "leave something for the other groups"
+        raise InputError(f"The targets for '{labels.column}' add up to {total:g}. They must {aim}.")

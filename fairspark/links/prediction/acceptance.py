@@ -1,14 +1,13 @@
 """A logistic regression that says how much a pair looks like an edge. It never sees a label."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import scipy  # its parts load when they are first used, which most runs never do
 
 from fairspark.engine.spread import each
 from fairspark.errors import InputError
-from fairspark.links.moves import Moves, updated
+from fairspark.links.moves import Moves, with_fields
 from fairspark.links.prediction.examples import FEWEST, examples
 from fairspark.links.prediction.neighbourhoods import Neighbourhoods
 from fairspark.links.prediction.places import pairs_of
@@ -29,15 +28,11 @@ class Model:
     training_pairs: int
     hops: int | str  # within which its examples lie
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        return asdict(self)
-
     def applied(self, hoods: Neighbourhoods, moves: Moves) -> Moves:
         """The moves with their probabilities."""
         rows = likeness(hoods, pairs_of(hoods.graph, moves))
-        odds = each(_log_odds, self.coefficients, each(features, rows, hoods.graph.undirected))
-        return each(lambda own, z: updated(own, probability=scipy.special.expit(z)), moves, odds)
+        chances = each(_probabilities, self.coefficients, rows, hoods.graph.undirected)
+        return with_fields(moves, probability=chances)
 
 
 def train(problem: Problem) -> Model:
@@ -49,12 +44,10 @@ def train(problem: Problem) -> Model:
             f"{len(found.edges)} held-out edge(s) with a non-edge to compare, and {FEWEST} are "
             "needed. Give --candidates with a probability column, or leave out --acceptance."
         )
-    test, training = np.split(
-        np.column_stack([found.edges, found.non_edges]), [int(_TEST_PART * len(found.edges))]
-    )
-    coefficients = fitted(
-        features(training.ravel(), graph.undirected), np.tile([1, 0], len(training))
-    )
+    pairs = np.column_stack([found.edges, found.non_edges])
+    test, training = np.split(pairs, [int(_TEST_PART * len(pairs))])
+    labels = np.tile([1, 0], len(training))
+    coefficients = fitted(features(training.ravel(), graph.undirected), labels)
     scores = (_log_odds(coefficients, features(rows, graph.undirected)) for rows in test.T)
     return Model(area_under_curve(*scores), coefficients, training.size, found.hops)
 
@@ -103,6 +96,12 @@ def area_under_curve(positive: np.ndarray, negative: np.ndarray) -> float:
     # scipy.stats has this, but takes a second to import.
     beaten = [np.searchsorted(np.sort(negative), positive, side) for side in ("left", "right")]
     return float(np.mean(beaten) / len(negative))
+
+
+def _probabilities(
+    coefficients: dict[str, float], rows: np.ndarray, undirected: bool
+) -> np.ndarray:
+    return scipy.special.expit(_log_odds(coefficients, features(rows, undirected)))
 
 
 def _log_odds(coefficients: dict[str, float], columns: dict[str, np.ndarray]) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fairspark.engine.spread import each, gather_sums
+from fairspark.links.choice import Choice
 from fairspark.links.gains import with_gains
 from fairspark.links.moves import Moves
-from fairspark.links.optimum import has_optimum
 from fairspark.links.prediction.acceptance import Model, TooFewExamplesError, train
 from fairspark.links.prediction.candidates import open_market
 from fairspark.links.prediction.greedy import choose_greedily
@@ -23,23 +23,19 @@ _EVEN_STEPS = 4
 
 
 def baselines(
-    problem: Problem,
-    rules: Rules,
-    start: Standing,
-    rounds: list[dict[str, Any]],
-    model: Model | None,
+    problem: Problem, rules: Rules, start: Standing, main: Choice, model: Model | None
 ) -> dict[str, list[dict[str, Any]]]:
     """The share and the mean acceptance of each baseline, at the main method's counts of edges.
 
     The rules are the user's. The model's shortlist would lend the baselines the method's aim.
     """
     settings, graph = problem.settings, problem.graph
-    budget = rounds[-1]["edges"] if rounds else settings.top_k
+    budget = main.count if main.rounds else settings.top_k
     budget = graph.node_count * settings.per_source if budget == "all" else budget
     if not budget:
         return {name: [] for name in settings.baselines}
-    if has_optimum(problem, rules) and settings.acceptance != "model":
-        rounds = []  # its rounds replace each other
+    # The optimum's rounds replace each other.
+    marks = [] if main.stopped == "optimum" else [step["edges"] for step in main.rounds]
     if model is None and not rules.has_probabilities:
         with suppress(TooFewExamplesError):
             model = train(problem)
@@ -48,18 +44,16 @@ def baselines(
     found: dict[str, list[dict[str, Any]]] = {}
     for name in settings.baselines:
         choice = choose_greedily(market, recommender(name, hoods, settings.seed), budget)
-        moves = with_gains(problem, start, choice.moves, "add")  # for their weights
+        moves = with_gains(problem, start, choice.moves)  # for their weights
         moves = model.applied(hoods, moves) if model else moves
-        counts = _counts(rounds, choice.count)
+        counts = _counts(marks, choice.count)
         found[name] = _course(problem, start, moves, counts, has_probabilities)
     return found
 
 
-def _counts(rounds: list[dict[str, Any]], most: int) -> list[int]:
-    """The last round's and some others', or even steps up to `most` if there are no rounds."""
-    counts = [step["edges"] for step in rounds] or [
-        math.ceil(most * (step + 1) / _EVEN_STEPS) for step in range(_EVEN_STEPS)
-    ]
+def _counts(marks: list[int], most: int) -> list[int]:
+    """The last mark and some others, or even steps up to `most` if there is none."""
+    counts = marks or [math.ceil(most * (step + 1) / _EVEN_STEPS) for step in range(_EVEN_STEPS)]
     picks = np.linspace(len(counts) - 1, 0, _MOST_COUNTS).round().astype(int)
     return sorted({min(counts[pick], most) for pick in picks} - {0})
 

@@ -18,10 +18,7 @@ _TINY = 500  # nodes
 
 def open_market(problem: Problem, rules: Rules, start: Standing) -> Market:
     """All that the rules allow. Its candidates are listed if they are the user's, or few."""
-    graph = problem.graph
-    market = Market(
-        problem, rules.candidates, start, rules.sources, rules.targets, rules.blocked_pairs
-    )
+    graph, market = problem.graph, Market.of(problem, rules, start)
     if rules.candidates is not None or graph.node_count > _TINY:
         return market
     everything = preferred(market, rules.sources, graph.full(0), graph.node_count)

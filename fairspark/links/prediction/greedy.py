@@ -6,14 +6,14 @@ import numpy as np
 
 from fairspark.engine.routes import at_own
 from fairspark.engine.spread import each, gather_sums
+from fairspark.links.choice import Choice, Room, head_of, room_left, times_chosen
 from fairspark.links.market import Market, additions
-from fairspark.links.moves import Moves, as_edges, no_moves, together
-from fairspark.links.offers import best_per_source, times_chosen
+from fairspark.links.moves import Moves, no_moves, together
+from fairspark.links.offers import best_per_source
 from fairspark.links.prediction.candidates import foremost
 from fairspark.links.prediction.places import Array
 from fairspark.links.prediction.recommenders import Recommender, Search
 from fairspark.links.queueing import admitted, ranked
-from fairspark.links.rounds import Choice, head_of, room_left
 
 _FIRST_SOURCES = 20_000  # beyond two for each edge wanted
 _ALTERNATIVES = 1_000_000  # for all sources together, if they compete
@@ -25,9 +25,8 @@ def choose_greedily(market: Market, recommender: Recommender, budget: int) -> Ch
     if market.candidates is not None:
         market = replace(market, candidates=recommender.scored(market.candidates))
         recommender = Recommender(
-            lambda moves: moves["score"],
-            (lambda left, sources, width, _: additions(left, sources, width),),
-            None,
+            scores=lambda moves: moves["score"],
+            searches=(lambda left, sources, width, _: additions(left, sources, width),),
         )
     choice = Choice(no_moves(market.problem.graph), market.standing)
     for search in recommender.searches:
@@ -42,11 +41,12 @@ def _extend(
     """Ask the sources that have room, again and again, until none of them has an offer left."""
     problem, pending, promise = market.problem, market.sources, recommender.promise
     for attempt in range(_MOST_ATTEMPTS):
-        wanted, rooms = budget - choice.count, room_left(problem, choice)
-        asked = pending = pending * each(np.greater, rooms[0], 0)
+        wanted, room = budget - choice.count, room_left(problem, choice)
+        asked = pending = pending * each(np.greater, room.source, 0)
         if not (count := int(gather_sums(each(np.count_nonzero, pending))[0])):
             return
-        left, most = _remaining(market, choice, *rooms), 2 * wanted + _FIRST_SOURCES
+        left = market.remaining(room, choice.moves) if choice.count else market
+        most = 2 * wanted + _FIRST_SOURCES
         if count > most and market.candidates is None:
             promise = promise or _best_scores(left, recommender.scored(search(left, pending, 1, 0)))
             asked, count = foremost(problem.graph, pending, promise, most), most
@@ -54,37 +54,24 @@ def _extend(
         offers = search(left, asked, min(problem.settings.per_source, wanted) + spare, attempt)
         offering = each(np.greater, times_chosen(problem, offers["src"]), 0)
         pending = each(np.where, asked, offering, pending)
-        taken = each(
-            head_of, _queue(market, recommender.scored(offers), *rooms), wanted, choice.count
-        )
-        del offers, left  # so that the next job does not store them
+        queue = _queue(market, recommender.scored(offers), room)
+        taken = each(head_of, queue, wanted, choice.count)
+        del offers, left, queue  # so that the next job does not store them
         choice.moves = together(choice.moves, taken)
         choice.count += gather_sums(each(len, taken))[0]
         if choice.count == budget:
             return
 
 
-def _remaining(market: Market, choice: Choice, source_room: Array, target_room: Array) -> Market:
-    if not choice.count:
-        return market
-    graph = market.problem.graph
-    room = each(np.minimum, source_room, target_room) if graph.undirected else target_room
-    return replace(
-        market,
-        targets=market.targets * each(np.greater, room, 0),
-        spent=(*market.spent, as_edges(graph, choice.moves)),
-    )
-
-
-def _queue(market: Market, offers: Moves, source_room: Array, target_room: Array) -> Moves:
+def _queue(market: Market, offers: Moves, room: Room) -> Moves:
     """The offers that may be taken together, with their ranks."""
     problem = market.problem
     offers = best_per_source(problem, offers, problem.graph.node_count)
     if market.competes:
-        offers = admitted(problem, offers, source_room, target_room)
+        offers = admitted(problem, offers, room)
     else:
-        offers = each(_within_room, offers, at_own(source_room, offers["src"]))
-    return ranked(problem, offers)[0]
+        offers = each(_within_room, offers, at_own(room.source, offers["src"]))
+    return ranked(problem, offers)
 
 
 def _within_room(offers: np.ndarray, rooms: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from fairspark.engine.routes import deliver, fetch, joined, placed, route_to
 from fairspark.engine.spread import Spread, each, exchange
 from fairspark.graph.graph import Graph
 from fairspark.links.lists import ranges
-from fairspark.links.moves import Moves, leading, new_moves
+from fairspark.links.moves import Moves, additions_between, leading
 from fairspark.links.prediction.places import (
     Array,
     Errand,
@@ -92,7 +92,7 @@ class Neighbourhoods:
 
     def as_moves(self, pairs: Array) -> Moves:
         src, dst = (fetch(each(end, pairs), self.keys) for end in (source_of, target_of))
-        moves = each(lambda s, d: new_moves(s, new=d), src, dst)
+        moves = each(additions_between, src, dst)
         return deliver(each(np.mod, src, self.graph.blocks.count), moves)
 
     def lists(self, nodes: Array, lengths: Array, limit: int) -> Array:

@@ -72,8 +72,8 @@ class Errand:
     def __init__(self, nodes: Array, *questions: Array) -> None:
         count = nodes.blocks.count
         grouping = each(lambda own: group_by_owner(own % count, count), nodes)
-        self._order = grouping[0]
-        inboxes = [exchange(each(np.split, rows[self._order], grouping[1])) for rows in questions]
+        self._order, cuts = grouping[0], grouping[1]
+        inboxes = [exchange(each(np.split, rows[self._order], cuts)) for rows in questions]
         self._senders = each(cuts_between, inboxes[0])
         self.questions = [each(joined, inbox) for inbox in inboxes]
 

@@ -8,7 +8,7 @@ import numpy as np
 from fairspark.engine.routes import fetch
 from fairspark.engine.spread import each
 from fairspark.links.market import Market
-from fairspark.links.moves import Moves, updated
+from fairspark.links.moves import Moves, edge_weights, with_fields
 from fairspark.links.nearby import Mask
 from fairspark.links.prediction.candidates import preferred
 from fairspark.links.prediction.neighbourhoods import IN, Neighbourhoods
@@ -16,7 +16,6 @@ from fairspark.links.prediction.places import Array, chance, paired, pairs_of, s
 from fairspark.links.prediction.sampling import random_pairs
 from fairspark.links.prediction.search import Score, most_similar
 from fairspark.links.prediction.similarity import adamic_adar, jaccard, likeness
-from fairspark.links.rules import edge_weights
 
 # Allowed moves of these sources, about so many each. The last argument counts the attempts.
 Search = Callable[[Market, Mask, int, int], Moves]
@@ -28,10 +27,10 @@ _SPARE = 2  # draws may miss, and scores along some of the paths may mislead
 class Recommender:
     scores: Callable[[Moves], Array]
     searches: tuple[Search, ...]  # the next takes over when one finds no more
-    promise: Array | None  # which sources to ask first, or None for those with the best pairs
+    promise: Array | None = None  # which sources to ask first, if not those with the best pairs
 
     def scored(self, moves: Moves) -> Moves:
-        return each(lambda own, scores: updated(own, score=scores), moves, self.scores(moves))
+        return with_fields(moves, score=self.scores(moves))
 
 
 def recommender(name: str, hoods: Neighbourhoods, seed: int) -> Recommender:
@@ -42,11 +41,10 @@ def recommender(name: str, hoods: Neighbourhoods, seed: int) -> Recommender:
         return Recommender(
             lambda moves: fetch(moves["src"], degrees) * fetch(moves["new"], degrees),
             (_preferring(degrees),),
-            None,
         )
     if name == "adamic-adar":
-        return _similarity(hoods, adamic_adar, degrees)
-    return _similarity(hoods, jaccard, None)
+        return _similarity(hoods, adamic_adar, promise=degrees)
+    return _similarity(hoods, jaccard, promise=None)
 
 
 def _preferring(preference: Array) -> Search:

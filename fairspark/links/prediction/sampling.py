@@ -31,20 +31,21 @@ def _two_steps(hoods: Neighbourhoods, nodes: Array, draws: Array) -> Array:
     nodes, draws = errand.questions
     steps = each(Neighbours.around, hoods.own, each(np.unique, nodes))
     paths = each(_paths, nodes, draws, steps, fetch(each(target_of, steps), hoods.degrees))
-    ends = hoods.at(paths[0], paths[1])
+    ends = hoods.at(paths["middle"], paths["offset"])
     # The path that leads back stands for its first step.
-    return errand.back(each(np.where, each(np.equal, ends, nodes), paths[0], ends))
+    return errand.back(each(np.where, each(np.equal, ends, nodes), paths["middle"], ends))
 
 
 def _paths(
     nodes: np.ndarray, draws: np.ndarray, steps: np.ndarray, onward: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> dict[str, np.ndarray]:
     """Each path's middle node, and which of its neighbours comes next."""
     before = np.r_[0, np.cumsum(onward)]
     first, last = (before[np.searchsorted(source_of(steps), n)] for n in (nodes, nodes + 1))
     path = first + _below(draws, last - first)
     step = np.searchsorted(before, path, "right") - 1
-    return np.where(last > first, np.append(target_of(steps), 0)[step], nodes), path - before[step]
+    middle = np.where(last > first, np.append(target_of(steps), 0)[step], nodes)
+    return {"middle": middle, "offset": path - before[step]}
 
 
 def _below(draws: np.ndarray, bounds: np.ndarray | int) -> np.ndarray:

@@ -5,7 +5,6 @@ its allowance of paths is spent. So nobody lists all the followers of a hub.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -28,6 +27,7 @@ from fairspark.links.prediction.places import (
 from fairspark.links.prediction.similarity import LIKENESS, rarity
 
 Score = Callable[[np.ndarray], np.ndarray]
+_Arrays = dict[str, np.ndarray]  # of one length
 
 _PATHS = 32_000_000  # of all sources together, unless each has the least allowance
 _ALLOWANCES = 2 ** np.arange(5, 21)
@@ -40,11 +40,7 @@ def most_similar(
     nodes = keys_of(each(len, hoods.keys))[hoods.by_place(sources)]
     degrees = each(Neighbours.degree, hoods.own, nodes)
     paths = together(*[_path_counts(hoods, nodes[part]) for part in batches(degrees)])
-    (totals,) = gather_sums(
-        each(
-            lambda own, levels: np.array([own.clip(0, n).sum() for n in levels]), paths, _ALLOWANCES
-        )
-    )
+    (totals,) = gather_sums(each(_paths_within, paths, _ALLOWANCES))
     allowance = int(_ALLOWANCES[totals <= _PATHS].max(initial=_ALLOWANCES[0]))
     open_degrees = hoods.degrees * hoods.by_place(market.targets)
     spent = [to_sources(edge_pairs(market.problem.graph, layer)) for layer in market.spent]
@@ -52,7 +48,7 @@ def most_similar(
 
     def best(some: Array) -> Array:
         reached = _reached(hoods, some, allowance, banned)
-        targets = fetch(each(target_of, reached[0]), open_degrees)
+        targets = fetch(each(target_of, reached["pairs"]), open_degrees)
         return each(_best, hoods.own, reached, targets, score, width)
 
     costs = each(np.minimum, paths, allowance) + degrees
@@ -65,51 +61,57 @@ def _first_steps(hoods: Neighbourhoods, nodes: Array) -> tuple[Array, Array]:
 
 
 def _path_counts(hoods: Neighbourhoods, nodes: Array) -> Array:
-    return each(
-        lambda own, steps, onward: np.bincount(
-            np.searchsorted(own, source_of(steps)), onward, len(own)
-        ).astype(np.int64),
-        nodes,
-        *_first_steps(hoods, nodes),
-    )
+    def count(own: np.ndarray, steps: np.ndarray, onward: np.ndarray) -> np.ndarray:
+        rows = np.searchsorted(own, source_of(steps))
+        return np.bincount(rows, onward, len(own)).astype(np.int64)
+
+    return each(count, nodes, *_first_steps(hoods, nodes))
 
 
-def _reached(hoods: Neighbourhoods, nodes: Array, allowance: int, banned: Array) -> Spread[Any]:
+def _paths_within(paths: np.ndarray, allowances: np.ndarray) -> np.ndarray:
+    return np.array([paths.clip(0, allowance).sum() for allowance in allowances])
+
+
+def _reached(hoods: Neighbourhoods, nodes: Array, allowance: int, banned: Array) -> Spread[_Arrays]:
     followed = each(_followed, *_first_steps(hoods, nodes), allowance)
-    ends = hoods.lists(each(target_of, followed[0]), followed[2], allowance)
+    ends = hoods.lists(each(target_of, followed["steps"]), followed["lengths"], allowance)
     return each(_tallied, hoods.own, followed, ends, banned)
 
 
-def _followed(steps: np.ndarray, onward: np.ndarray, allowance: int) -> np.ndarray:
+def _followed(steps: np.ndarray, onward: np.ndarray, allowance: int) -> _Arrays:
     """The first steps that are taken, the degrees they lead to, and how many paths each begins."""
     order = np.argsort(paired(source_of(steps), onward), kind="stable")
     steps, onward = steps[order], onward[order]
     before = np.cumsum(onward) - onward
     before -= np.maximum.accumulate(before * leading(source_of(steps), 1))
-    return np.array([steps, onward, np.minimum(onward, allowance - before)])[:, before < allowance]
+    taken = before < allowance
+    lengths = np.minimum(onward, allowance - before)
+    return {"steps": steps[taken], "onward": onward[taken], "lengths": lengths[taken]}
 
 
-def _tallied(
-    own: Neighbours, followed: np.ndarray, ends: np.ndarray, banned: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _tallied(own: Neighbours, followed: _Arrays, ends: np.ndarray, banned: np.ndarray) -> _Arrays:
     """The new pairs that the paths join, with their common neighbours and Adamic-Adar."""
-    steps, onward, lengths = followed
+    steps, onward, lengths = followed["steps"], followed["onward"], followed["lengths"]
     pairs, which, common = np.unique(
         paired(source_of(steps).repeat(lengths), ends), return_inverse=True, return_counts=True
     )
     sums = np.bincount(which, rarity(onward).repeat(lengths), len(pairs))
     new = (own.way(pairs) & OUT == 0) & (source_of(pairs) != target_of(pairs))
     new &= ~np.isin(pairs, banned)
-    return pairs[new], common[new], sums[new]
+    return {"pairs": pairs[new], "common": common[new], "adamic_adar": sums[new]}
 
 
 def _best(
-    own: Neighbours, reached: tuple[np.ndarray, ...], targets: np.ndarray, score: Score, width: int
+    own: Neighbours, reached: _Arrays, targets: np.ndarray, score: Score, width: int
 ) -> np.ndarray:
     """`targets` holds their degrees, or 0 for those that may not be recommended."""
-    pairs, common, sums, degrees = (column[targets > 0] for column in (*reached, targets))
+    allowed = targets > 0
+    pairs = reached["pairs"][allowed]
     rows, sources = np.zeros(len(pairs), LIKENESS), source_of(pairs)
-    rows["common"], rows["adamic_adar"] = common, sums
-    rows["source_degree"], rows["target_degree"] = own.degree(sources), degrees
+    rows["common"], rows["adamic_adar"] = (
+        reached["common"][allowed],
+        reached["adamic_adar"][allowed],
+    )
+    rows["source_degree"], rows["target_degree"] = own.degree(sources), targets[allowed]
     falling = descending(score(rows), np.zeros_like(sources)) >> 32
     return pairs[np.argsort((sources << 32) + falling, kind="stable")[leading(sources, width)]]

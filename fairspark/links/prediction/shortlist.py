@@ -7,7 +7,7 @@ import numpy as np
 from fairspark.engine.spread import each, gather_sums
 from fairspark.links.gains import with_gains
 from fairspark.links.market import Market, distinct_moves
-from fairspark.links.moves import Moves, new_moves, together
+from fairspark.links.moves import Moves, additions_between, together
 from fairspark.links.offers import offers_of
 from fairspark.links.prediction.acceptance import Model, train
 from fairspark.links.prediction.candidates import foremost, open_market
@@ -41,11 +41,10 @@ def _shortlist(hoods: Neighbourhoods, market: Market) -> Moves:
     found = [offers_of(market, sources, width)]
     if settings.hops != 1:
         similar = most_similar(hoods, market, sources, adamic_adar, 2 * width)
-        similar = with_gains(problem, market.standing, similar, "add")
+        similar = with_gains(problem, market.standing, similar)
         found.append(similar[each(np.greater, similar["score"], 0)])
         if not graph.undirected:
             followers = replace(problem, settings=replace(settings, hops=1))
             found.append(offers_of(replace(market, problem=followers), sources, width))
-    return each(
-        lambda own: new_moves(own["src"], new=own["new"]), each(distinct_moves, together(*found))
-    )
+    pairs = each(distinct_moves, together(*found))
+    return each(additions_between, pairs["src"], pairs["new"])

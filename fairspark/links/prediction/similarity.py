@@ -60,14 +60,15 @@ def rarity(degrees: np.ndarray) -> np.ndarray:
 def _shared(hoods: Neighbourhoods, pairs: Array, lengths: Array) -> Array:
     guests = hoods.lists(each(target_of, pairs), lengths, hoods.graph.node_count)
     common = each(_common, hoods.own, pairs, lengths, guests)
-    return each(_sums, hoods.own, pairs, common[0], fetch(common[1], hoods.degrees))
+    return each(_sums, hoods.own, pairs, common["pair"], fetch(common["neighbour"], hoods.degrees))
 
 
 def _common(
     own: Neighbours, pairs: np.ndarray, lengths: np.ndarray, guests: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> dict[str, np.ndarray]:
+    """Each common neighbour, and the number of its pair."""
     shared = own.way(paired(source_of(pairs).repeat(lengths), guests)) > 0
-    return np.arange(len(pairs)).repeat(lengths)[shared], guests[shared]
+    return {"pair": np.arange(len(pairs)).repeat(lengths)[shared], "neighbour": guests[shared]}
 
 
 def _sums(own: Neighbours, pairs: np.ndarray, which: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -76,7 +77,8 @@ def _sums(own: Neighbours, pairs: np.ndarray, which: np.ndarray, degrees: np.nda
 
 
 def _rows(found: np.ndarray, src: np.ndarray, dst: np.ndarray, turned: np.ndarray) -> np.ndarray:
-    ways = found[:, 2].astype(int)
+    common, rarities, ways = found.T
+    ways = ways.astype(int)
     linked, reverse = ways & np.where(turned, IN, OUT), ways & np.where(turned, OUT, IN)
-    columns = [found[:, 0], found[:, 1], src, *dst.T, linked, reverse]
+    columns = [common, rarities, src, *dst.T, linked, reverse]
     return np.asarray(np.rec.fromarrays(columns, LIKENESS))

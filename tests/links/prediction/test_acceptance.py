@@ -101,7 +101,7 @@ def test_every_candidate_of_a_tiny_graph_gets_the_models_probability(undirected)
         "log_target_in_degree": np.log1p(dense.weights.sum(axis=0)[found["dst"]]),
         "reverse_edge": dense.weights[found["dst"], found["src"]],
     }
-    odds = sum(weight * columns[name] for name, weight in model.facts["coefficients"].items())
+    odds = sum(weight * columns[name] for name, weight in model.coefficients.items())
     np.testing.assert_allclose(found["probability"], special.expit(odds))
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairspark.links.choice import Choice
 from fairspark.links.market import Market
 from fairspark.links.prediction import candidates, greedy
 from fairspark.links.prediction.baselines import baselines
@@ -25,7 +26,9 @@ HOPS = st.sampled_from([1, 2, 2, 3, "any"])
 
 
 def at(*counts):
-    return lambda *given: baselines(*given, [{"edges": count} for count in counts], None)
+    """The baselines beside a main method whose rounds had so many edges."""
+    main = Choice(None, None, max(counts, default=0), [{"edges": count} for count in counts])
+    return lambda *given: baselines(*given, main, None)
 
 
 def in_turn(dense, pairs, per_source, per_target):
@@ -89,7 +92,7 @@ def test_shares_agree_with_a_dense_greedy_choice(example, blocks, hops, per_sour
 @given(graphs(text_ids=False), blocks, HOPS, st.sampled_from(ALL), st.sampled_from([None, None, 1]))
 def test_searching_finds_what_listing_all_candidates_would(example, blocks, hops, name, per_target):
     def searched(problem, rules, start):
-        market = Market(problem, None, start, rules.sources, rules.targets, rules.blocked_pairs)
+        market = Market.of(problem, rules, start)
         chooser = recommender(name, Neighbourhoods(problem.graph), 0)
         return frame(problem.graph, greedy.choose_greedily(market, chooser, 1000).moves)
 
@@ -164,13 +167,20 @@ def test_the_models_shortlist_is_not_what_the_baselines_choose_from(monkeypatch)
         ((), {"top_k": 8}, [2, 4, 6, 8]),
         ((), {"top_k": 0}, []),
         ((), {"top_k": "all"}, [5, 10, 15, 20]),
-        ((13, 11, 12), {"top_k": "all", "objective": "maximize"}, [3, 6, 9, 12]),
     ],
 )
 def test_the_counts_follow_the_rounds_or_divide_the_budget(rounds, asked, counts):
     found = call(at(*rounds), random_graph(1, size=20), baselines=("random",), hops="any", **asked)
     assert [step["edges"] for step in found["random"]] == counts
     assert all(step["mean_acceptance"] is None for step in found["random"])
+
+
+def test_the_counts_divide_the_optimum():
+    asked = {"top_k": "all", "objective": "maximize", "hops": "any", "baselines": ("random",)}
+    found = random_graph(1, size=20).run("recommend", **asked).summary["recommendations"]
+    quarters = np.ceil(found["count"] * np.arange(1, 5) / 4)
+    assert found["stopped"] == "optimum"
+    assert [step["edges"] for step in found["baselines"]["random"]] == list(quarters)
 
 
 def test_the_seed_decides_the_random_baseline():

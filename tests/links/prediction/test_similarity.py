@@ -19,7 +19,7 @@ from tests.links.prediction.running import call, example_of, frame, plain_graph
 
 def similar(score, width):
     def run(problem, rules, start):
-        market = Market(problem, None, start, rules.sources, rules.targets, rules.blocked_pairs)
+        market = Market.of(problem, rules, start)
         hoods = Neighbourhoods(problem.graph)
         return frame(problem.graph, search.most_similar(hoods, market, rules.sources, score, width))
 
