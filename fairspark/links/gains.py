@@ -33,8 +33,8 @@ def touched_rows(
     new: np.ndarray | None,
     old: np.ndarray | None,
     undirected: bool,
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each row that the moves change, its node's facts and its shift, from the ends' facts."""
+) -> dict[str, np.ndarray]:
+    """For each row that the moves change, its PageRank and its shift, from the ends' facts."""
     weight, value = moves["weight"], src["value"]
     shift = row_shift(src, weight, *(None if end is None else end["value"] for end in (new, old)))
     rows = [(src, shift)]
@@ -42,7 +42,16 @@ def touched_rows(
         rows.append((new, row_shift(new, weight, value, None)))
     if undirected and old is not None:
         rows.append((old, row_shift(old, weight, None, value) * (moves["old"] != moves["src"])))
-    return rows
+    return {
+        "pageranks": np.array([node["pagerank"] for node, _ in rows]),
+        "shifts": np.array([shift for _, shift in rows]),
+    }
+
+
+def net_shift(pageranks: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The sum of the touched rows' shifts, by their PageRank. Rows that cancel give exactly 0."""
+    net = (pageranks * shifts).sum(axis=0)
+    return np.where(abs(net) > NOISE * pageranks.min(axis=0), net, 0)
 
 
 def with_gains(problem: Problem, standing: Standing, moves: Moves) -> Moves:
@@ -54,7 +63,7 @@ def with_gains(problem: Problem, standing: Standing, moves: Moves) -> Moves:
     if settings.action == "add":
         moves = with_fields(moves, weight=each(new_weight, src, graph.mean_weight))
     rows = each(touched_rows, moves, src, new, old, graph.undirected)
-    gains = each(lambda r: sum(node["pagerank"] * shift for node, shift in r), rows)
+    gains = each(net_shift, rows["pageranks"], rows["shifts"])
     gains = gains * (standing.kappa / standing.labelled_mass)
     signs = each(direction, src, settings.objective)
     return each(scored, moves, gains, signs, settings.acceptance)

@@ -6,7 +6,7 @@ from fairspark.engine.routes import fetch
 from fairspark.engine.sorting import descending, smallest
 from fairspark.engine.spread import each, gather_sums
 from fairspark.links.columns import columns_at_once, masses_on, on_driver, row_means
-from fairspark.links.gains import direction, scored, touched_rows
+from fairspark.links.gains import direction, net_shift, scored, touched_rows
 from fairspark.links.market import Market
 from fairspark.links.moves import NOBODY, Moves, leading, spread_out, updated
 from fairspark.links.offers import best_per_source, first_order_offers
@@ -51,7 +51,7 @@ def _with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -
     def shifts(facts: np.ndarray, which: np.ndarray | slice = slice(None)) -> np.ndarray:
         at = {end: facts[places[end][which]] for end in ends}
         rows = touched_rows(moves[which], at["src"], at.get("new"), at.get("old"), undirected)
-        return np.stack([shift for _, shift in rows], 1)
+        return rows["shifts"].T
 
     facts = on_driver(standing.facts, nodes)
     feedback = np.zeros((len(moves), len(changed), len(changed)))
@@ -72,7 +72,7 @@ def _with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -
     labelled: np.ndarray | float = standing.labelled_mass
     if standing.labelled_facts:
         labelled_facts = on_driver(standing.labelled_facts, nodes)
-        labelled = labelled + standing.kappa * (after * shifts(labelled_facts)).sum(axis=1)
-    gains = standing.kappa * (after * shifts(facts)).sum(axis=1) / labelled
+        labelled = labelled + standing.kappa * net_shift(after.T, shifts(labelled_facts).T)
+    gains = standing.kappa * net_shift(after.T, shifts(facts).T) / labelled
     signs = direction(facts[places["src"]], problem.settings.objective)
     return scored(moves, gains, signs, problem.settings.acceptance)

@@ -248,6 +248,15 @@ def test_blocklists_hold(undirected, gains):
     assert found.summary["recommendations"]["side_tables"]["blocked_nodes"]["unknown_nodes"] == 1
 
 
+@pytest.mark.parametrize("gains", ["first-order", "exact"])
+def test_a_pair_whose_two_directions_cancel_is_not_recommended(gains):
+    path = pd.DataFrame({"src": [0, 1, 2, 3], "dst": [1, 2, 3, 4]})
+    nodes = pd.DataFrame({"id": range(7), "group": list("bbaabaa")})
+    found = Example(path, nodes, True).run("recommend", phi=0.8, gains=gains, tolerance=1e-8)
+    assert found.summary["recommendations"]["stopped"] == "candidates"
+    assert found.recommendations.empty
+
+
 @given(graphs(size=st.integers(7, 11)), blocks)
 def test_edge_effects_are_the_extremes_of_removal(graph, blocks):
     dense = graph.dense
