@@ -5,12 +5,8 @@ steps that bring their true L1 error under fairspark's tolerance.
 """
 
 import argparse
-import json
-import shlex
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +14,7 @@ import pandas as pd
 import psutil
 from follower_graph import write_graph
 from scipy import sparse
+from timing import run_job, watched
 
 TOLERANCE = 1e-6
 PEERS = "graphframes", "graphx", "networkit", "igraph"
@@ -49,18 +46,11 @@ class Reference:
 def measure(contender: str, graph: Path, out: Path, steps: int) -> tuple[float, float, Path]:
     """The seconds from a ready session and for the whole process, and where the scores are."""
     if contender in PEERS:
-        command = [str(Path(__file__).with_name("peers.py")), contender, graph, out, steps]
-    else:
-        tables = "--edges", graph / "edges", "--nodes", graph / "nodes", "--output", out
-        command = ["-m", "fairspark", *shlex.split(contender), *tables]
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, *map(str, command)], capture_output=True, text=True)
-    whole = time.perf_counter() - start
-    if done.returncode:
-        sys.exit(f"{contender} failed:\n{done.stderr[-3000:]}")
-    if contender in PEERS:
-        return float(done.stdout.split()[-1]), whole, out
-    return json.loads((out / "summary.json").read_text())["seconds"]["total"], whole, out / "nodes"
+        peers = Path(__file__).with_name("peers.py")
+        printed, whole, _ = watched([sys.executable, peers, contender, graph, out, steps])
+        return float(printed.split()[-1]), whole, out
+    run = run_job(contender, graph, out)
+    return run.seconds, run.whole, out / "nodes"
 
 
 def main() -> None:
