@@ -39,7 +39,7 @@ class Run(NamedTuple):
 
 def run_job(job: str, graph: Path, out: Path, interface: str = "command") -> Run:
     name, *flags = shlex.split(job)
-    start = {
+    starts: dict[str, list[object]] = {
         "command": [sys.executable, "-m", "fairspark", name],
         "spark-submit": [
             "spark-submit",
@@ -48,9 +48,9 @@ def run_job(job: str, graph: Path, out: Path, interface: str = "command") -> Run
             JOBS / f"{name}.py",
         ],
         "python": [sys.executable, "-c", _FROM_PYTHON, name],
-    }[interface]
+    }
     tables = "--edges", graph / "edges", "--nodes", graph / "nodes", "--output", out
-    _, whole, peaks = watched([*start, *flags, *tables])
+    _, whole, peaks = watched([*starts[interface], *flags, *tables])
     return Run(json.loads((out / "summary.json").read_text())["seconds"]["total"], whole, peaks)
 
 

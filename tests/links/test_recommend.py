@@ -248,11 +248,10 @@ def test_blocklists_hold(undirected, gains):
     assert found.summary["recommendations"]["side_tables"]["blocked_nodes"]["unknown_nodes"] == 1
 
 
-@pytest.mark.parametrize("gains", ["first-order", "exact"])
-def test_a_pair_whose_two_directions_cancel_is_not_recommended(gains):
-    path = pd.DataFrame({"src": [0, 1, 2, 3], "dst": [1, 2, 3, 4]})
-    nodes = pd.DataFrame({"id": range(7), "group": list("bbaabaa")})
-    found = Example(path, nodes, True).run("recommend", phi=0.8, gains=gains, tolerance=1e-8)
+@pytest.mark.parametrize("blocks", [1, 2, 3])
+def test_a_pair_whose_two_directions_cancel_is_not_recommended(blocks):
+    graph = random_graph(71, 7, density=0.7, undirected=True)
+    found = graph.run("recommend", blocks=blocks, phi=0.8, tolerance=1e-8)
     assert found.summary["recommendations"]["stopped"] == "candidates"
     assert found.recommendations.empty
 
