@@ -88,7 +88,8 @@ def _leaks(totals: np.ndarray, sizes: np.ndarray, least: int) -> bool:
             (np.c_[np.diag(picks), -totals.T], 0, 0),
             (np.r_[sizes, free], 1, least - 1),
         ],
-        options={"node_limit": _MOST_BRANCHES},
+        # HiGHS's presolve hangs or crashes on some of these problems, even tiny ones.
+        options={"node_limit": _MOST_BRANCHES, "presolve": False},
     )
     return found.status != _INFEASIBLE
 

@@ -4,7 +4,7 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fairspark.report.finding import finding
@@ -121,6 +121,7 @@ def tables(draw):
 
 @settings(max_examples=120)
 @given(tables())
+@example({(0, 1): 1, (0, 2): 30, (1, 1): 1, (2, 0): 1, (2, 1): 30, (2, 2): 1})  # hangs a presolve
 def test_no_sum_or_difference_of_what_is_shown_gives_a_small_group(cells):
     names = list("abc")[: len(next(iter(cells)))]
     members = {name: {} for name in [*names, " & ".join(names)]}
