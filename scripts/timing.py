@@ -50,7 +50,7 @@ def run_job(job: str, graph: Path, out: Path, interface: str = "command") -> Run
         "python": [sys.executable, "-c", _FROM_PYTHON, name],
     }
     tables = "--edges", graph / "edges", "--nodes", graph / "nodes", "--output", out
-    _, whole, peaks = watched([*starts[interface], *flags, *tables])
+    _, whole, peaks = watched([*starts[interface], *flags, *tables, "--overwrite"])
     return Run(json.loads((out / "summary.json").read_text())["seconds"]["total"], whole, peaks)
 
 
@@ -77,8 +77,8 @@ def watched(command: list[object]) -> tuple[str, float, dict[str, float]]:
 
 
 def _note_peaks(root: psutil.Process, peaks: dict[str, float]) -> None:
-    with suppress(psutil.Error):  # a process may end while it is looked at
-        for process in [root, *root.children(recursive=True)]:
+    for process in [root, *root.children(recursive=True)]:
+        with suppress(psutil.Error):  # it may have ended since
             is_worker = any(word.endswith(".daemon") for word in process.cmdline())
             role = "JVM" if process.name() == "java" else "worker" if is_worker else "driver"
             peaks[role] = max(peaks[role], process.memory_info().rss / 1e9)
