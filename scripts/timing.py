@@ -79,8 +79,10 @@ def watched(command: list[object]) -> tuple[str, float, dict[str, float]]:
 def _note_peaks(root: psutil.Process, peaks: dict[str, float]) -> None:
     for process in [root, *root.children(recursive=True)]:
         with suppress(psutil.Error):  # it may have ended since
-            is_worker = any(word.endswith(".daemon") for word in process.cmdline())
-            role = "JVM" if process.name() == "java" else "worker" if is_worker else "driver"
+            words = process.cmdline()
+            is_java = any(word.endswith("java") for word in words[:1])
+            is_worker = any(word.endswith(".daemon") for word in words)
+            role = "JVM" if is_java else "worker" if is_worker else "driver"
             peaks[role] = max(peaks[role], process.memory_info().rss / 1e9)
 
 

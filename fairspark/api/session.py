@@ -38,8 +38,9 @@ _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path has about 100 bytes
 _QUIET = f"-Dlog4j2.configurationFile={(PACKAGE / 'api' / 'log4j2.properties').as_uri()}"
 # Jobs are short and their heavy work is Python's, so the JVM should spend little on compiling.
 _JVM_OPTIONS = (
-    "-XX:+UseParallelGC -XX:+UseTransparentHugePages -XX:Tier4InvocationThreshold=50000 "
-    "-XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=100000"
+    "-XX:+UseParallelGC -XX:+UseTransparentHugePages -XX:Tier4InvocationThreshold=200000 "
+    "-XX:Tier4MinInvocationThreshold=25000 -XX:Tier4CompileThreshold=400000 "
+    "-XX:Tier4BackEdgeThreshold=400000"
 )
 
 
@@ -51,7 +52,7 @@ def session() -> SparkSession:
     start_java()  # so that SparkConf shows what has been set
     conf = SparkConf()
     local = local_workers(conf.get("spark.master", "local"))
-    defaults = DEFAULTS | (LOCAL_DEFAULTS | _unix_sockets() if local else {})
+    defaults = DEFAULTS | (LOCAL_DEFAULTS if local else {})
     if _QUIET not in os.environ.get("SPARK_SUBMIT_OPTS", ""):
         defaults["spark.log.level"] = "ERROR"
     is_folder = PACKAGE.is_dir()  # else the package came in an archive, which Spark ships
@@ -60,6 +61,7 @@ def session() -> SparkSession:
     if local and is_folder and not conf.contains("spark.executorEnv.PYTHONPATH"):
         defaults["spark.executorEnv.PYTHONPATH"] = str(PACKAGE.parent)
         defaults["spark.python.daemon.module"] = "fairspark.engine.daemon"
+        defaults |= _unix_sockets()
     for key, value in defaults.items():
         conf.setIfMissing(key, value)
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
