@@ -33,13 +33,6 @@ class _Slots(NamedTuple):
     weights: np.ndarray | None
 
 
-class _Nodes(NamedTuple):
-    ids: pa.Array
-    route: Route
-    codes: list[np.ndarray]
-    counts: Counter[Any]
-
-
 def build(inputs: dict[str, Spread[list[Any]]], labels: list[Labels], undirected: bool) -> Graph:
     """Takes "edges" and, if they are there, "nodes" out of the inputs."""
     ids, edges, in_degrees, codes, tallies = _prepare(inputs, labels)
@@ -81,17 +74,17 @@ def _prepare(inputs: dict[str, Spread[list[Any]]], labels: list[Labels]) -> tupl
     slots = each(_to_slots, edge_rows, blocks.count)
     del edge_rows
     groups = [len(column.names) for column in labels]
-    named = slots[0]
+    named = each(lambda own: own.named, slots)
     nodes = each(
         _number, exchange(named), each(cuts_between, named), inputs.pop("nodes", None), groups
     )
-    edges = Edges(nodes[1], each(_stripe, slots, nodes[1], blocks.numbers()))
+    edges = Edges(nodes["route"], each(_stripe, slots, nodes["route"], blocks.numbers()))
     del slots
     in_degrees = edges.in_degrees()
-    codes = [nodes[2][index] for index in range(len(labels))]
+    codes = [nodes["codes"][index] for index in range(len(labels))]
     loops = each(_self_loops, edges.stripe, edges.route, blocks.numbers())
     tallies = each(_tally, edges.stripe, in_degrees, codes[0] if codes else None, groups)
-    return nodes[0], edges, in_degrees, codes, row_counts + nodes[3] + loops + tallies
+    return nodes["ids"], edges, in_degrees, codes, row_counts + nodes["counts"] + loops + tallies
 
 
 def _row_counts(pieces: list[EdgeRows] | list[NodeRows]) -> Counter[Any]:
@@ -116,7 +109,7 @@ def _to_slots(pieces: list[EdgeRows], blocks: int) -> _Slots:
 
 def _number(
     named: list[pa.Array], cuts: np.ndarray, listed: list[NodeRows] | None, groups: list[int]
-) -> _Nodes:
+) -> dict[str, Any]:
     """A block's nodes are those of its ids that any edge or the node table names."""
     pieces = listed or []
     ids, places = encode([*named, *(piece.ids for piece in pieces)])
@@ -138,7 +131,8 @@ def _number(
         own[labelled] = given
         counts["conflicts", column] = len(np.unique(labelled[own[labelled] != given]))
         codes.append(own)
-    return _Nodes(ids.take(order), Route(cuts, exports, len(ids)), codes, counts)
+    route = Route(cuts, exports, len(ids))
+    return {"ids": ids.take(order), "route": route, "codes": codes, "counts": counts}
 
 
 def _own_slots(route: Route, block: int) -> tuple[int, np.ndarray]:
