@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.routes import Route, cuts_between, group_by_owner, inverse
+from fairspark.engine.routes import Route, cuts_between, group_by_owner
 from fairspark.engine.spread import Spread, each, exchange, gather
 from fairspark.errors import InputError
 from fairspark.graph.dealing import EdgeRows, NodeRows
 from fairspark.graph.edges import Edges, Stripe
 from fairspark.graph.graph import Graph, Groups
-from fairspark.graph.ids import encode, owners, sort_order
+from fairspark.graph.ids import encode_in_order
 from fairspark.graph.labels import Labels
 
 MAX_NODES = 2**31 - 1
@@ -92,19 +92,31 @@ def _row_counts(pieces: list[EdgeRows] | list[NodeRows]) -> Counter[Any]:
 
 
 def _to_slots(pieces: list[EdgeRows], blocks: int) -> _Slots:
-    ids, places = encode([piece.ids for piece in pieces])
-    by_id = sort_order(ids)
-    by_owner, cuts = group_by_owner(owners(ids, blocks)[by_id], blocks)
-    order = by_id[by_owner]
-    slot = inverse(order).astype(np.int32)
-    slots = [slot[own] for own in places]
+    named, slots = _named_by_owner(pieces, blocks)
     sources = np.concatenate([s.take(p.sources) for s, p in zip(slots, pieces, strict=True)])
     targets = np.concatenate([s.take(p.targets) for s, p in zip(slots, pieces, strict=True)])
     weights = None
     if pieces[0].weights is not None:
         weights = np.concatenate([piece.weights for piece in pieces])
         sources, targets, weights = (column[weights > 0] for column in (sources, targets, weights))
-    return _Slots([ids.take(part) for part in np.split(order, cuts)], sources, targets, weights)
+    return _Slots(named, sources, targets, weights)
+
+
+def _named_by_owner(pieces: list[EdgeRows], blocks: int) -> tuple[list[pa.Array], list[np.ndarray]]:
+    """The distinct ids of each owner, and each piece's ids as places among all of those.
+
+    One owner at a time, since Arrow's hash table takes up to 240 bytes for each id.
+    """
+    ids = pa.concat_arrays([piece.ids for piece in pieces])
+    homes = np.concatenate([piece.owners for piece in pieces])
+    named: list[pa.Array] = []
+    slots, start = np.empty(len(ids), np.int32), 0
+    for theirs in np.split(*group_by_owner(homes, blocks)):
+        distinct, (places,) = encode_in_order([ids.take(theirs)])
+        slots[theirs] = start + places
+        named.append(distinct)
+        start += len(distinct)
+    return named, np.split(slots, cuts_between([piece.ids for piece in pieces]))
 
 
 def _number(
@@ -112,11 +124,8 @@ def _number(
 ) -> dict[str, Any]:
     """A block's nodes are those of its ids that any edge or the node table names."""
     pieces = listed or []
-    ids, places = encode([*named, *(piece.ids for piece in pieces)])
-    order = sort_order(ids)
-    index = inverse(order).astype(np.int32)
-    exports = [index[own] for own in places[: len(named)]]
-    rows = index[np.concatenate([np.zeros(0, int), *places[len(named) :]])]
+    ids, places = encode_in_order([*named, *(piece.ids for piece in pieces)])
+    exports, rows = places[: len(named)], np.concatenate([np.zeros(0, int), *places[len(named) :]])
     counts = _row_counts(pieces)
     counts["nodes"] = len(ids)
     if listed is not None:
@@ -132,7 +141,7 @@ def _number(
         counts["conflicts", column] = len(np.unique(labelled[own[labelled] != given]))
         codes.append(own)
     route = Route(cuts, exports, len(ids))
-    return {"ids": ids.take(order), "route": route, "codes": codes, "counts": counts}
+    return {"ids": ids, "route": route, "codes": codes, "counts": counts}
 
 
 def _own_slots(route: Route, block: int) -> tuple[int, np.ndarray]:

@@ -13,6 +13,7 @@ from fairspark.graph.labels import Labels
 
 class EdgeRows(NamedTuple):
     ids: pa.Array
+    owners: np.ndarray  # of the ids
     sources: np.ndarray  # places in `ids`
     targets: np.ndarray
     weights: np.ndarray | None
@@ -37,17 +38,19 @@ def deal_edges(undirected: bool, rows: pa.Table, blocks: int) -> list[EdgeRows]:
         proper = sources != targets
         sources, targets = np.r_[sources, targets[proper]], np.r_[targets, sources[proper]]
         weights = None if weights is None else np.r_[weights, weights[proper]]
+    homes = owners(ids, blocks)
     if blocks == 1:
-        return [EdgeRows(ids, sources, targets, weights, counts)]
+        return [EdgeRows(ids, homes, sources, targets, weights, counts)]
     pieces, places = [], np.empty(len(ids), np.int32)
-    for mine in np.split(*group_by_owner(owners(ids, blocks)[sources], blocks)):
+    for mine in np.split(*group_by_owner(homes[sources], blocks)):
         starts, stops = sources[mine], targets[mine]
         used = np.zeros(len(ids), bool)
         used[starts] = used[stops] = True
         named = np.flatnonzero(used)
         places[named] = np.arange(len(named))
         own_weights = None if weights is None else weights[mine]
-        pieces.append(EdgeRows(ids.take(named), places[starts], places[stops], own_weights, counts))
+        own_ends = places[starts], places[stops]
+        pieces.append(EdgeRows(ids.take(named), homes[named], *own_ends, own_weights, counts))
         counts = Counter()
     return pieces
 

@@ -31,6 +31,14 @@ def encode(parts: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
     return encoded.chunks[-1].dictionary, np.split(codes, cuts_between(parts))
 
 
+def encode_in_order(parts: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
+    """`encode`, with the distinct ids sorted."""
+    ids, places = encode(parts)
+    order = _sort_order(ids)
+    place_in_order = inverse(order).astype(np.int32)
+    return ids.take(order), [place_in_order[own] for own in places]
+
+
 def sort_keys(ids: pa.Array) -> pa.Array:
     """Digits sort as numbers, so that ties fall the same way in a text file as in Parquet."""
     if pa.types.is_integer(ids.type) or not pc.any(digits := pc.ascii_is_decimal(ids)).as_py():
@@ -42,7 +50,7 @@ def sort_keys(ids: pa.Array) -> pa.Array:
     )
 
 
-def sort_order(ids: pa.Array) -> np.ndarray:
+def _sort_order(ids: pa.Array) -> np.ndarray:
     keys = sort_keys(ids)
     if pa.types.is_integer(keys.type):
         return np.argsort(keys.to_numpy())
