@@ -10,7 +10,7 @@ from fairspark.engine.spread import Spread, each, side_by_side, total
 from fairspark.walks.targets import Targets
 from fairspark.walks.walk import Walk
 
-_GROUPS_AT_ONCE = 4  # more columns share a pass's overhead, but the solver holds each ten times
+GROUPS_AT_ONCE = 4  # more columns share a pass's overhead, but the solver holds each ten times
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def solve_personalized(
     groups = targets.groups
     codes = np.flatnonzero(groups.sizes).tolist()
     rank_from, mass_to, ridden = [], [], []
-    for first in range(0, len(codes), _GROUPS_AT_ONCE):
-        batch = codes[first : first + _GROUPS_AT_ONCE]
+    for first in range(0, len(codes), GROUPS_AT_ONCE):
+        batch = codes[first : first + GROUPS_AT_ONCE]
         forward = walk.ranking("rank_from", groups.members(batch, 1 / groups.sizes[batch]))
         # With two kinds of node, one mass is what the other leaves.
         backward = walk.expectation(

@@ -2,23 +2,44 @@
 
 from typing import NamedTuple
 
+from fairspark.analyses.personalized import GROUPS_AT_ONCE
 from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
+
+_EDGE_IN_A_STRIPE = 20
 
 
 class Footprint(NamedTuple):
+    """A slot is a node that a block's edges lead to, whichever block owns it."""
+
     edge: int
     node: int
+    slot: int
     node_and_group: int = 0
+    slot_and_group: int = 0
+
+    def for_input(self, groups: int, has_weights: bool, has_text_ids: bool) -> "Footprint":
+        return Footprint(
+            self.edge + 40 * has_weights + 20 * has_text_ids,
+            self.node + self.node_and_group * groups + 100 * has_text_ids,
+            self.slot + self.slot_and_group * min(groups, GROUPS_AT_ONCE),
+        )
+
+    def peak(self, edges: float, nodes: float, blocks: int) -> float:
+        """With more blocks, fewer of a block's edges share a slot, until each has its own."""
+        edges /= blocks
+        slots = min(edges, nodes) if blocks > 1 else 0
+        preparing, passing = edges * self.edge, edges * _EDGE_IN_A_STRIPE + slots * self.slot
+        return max(preparing, passing) + nodes / blocks * self.node
 
 
 def rank(settings: RankSettings) -> Footprint:
-    return Footprint(70, 400, 60) if settings.is_fair else Footprint(60, 200)
+    return Footprint(70, 400, 100, 60) if settings.is_fair else Footprint(60, 300, 50)
 
 
 def recommend(settings: RecommendSettings | AuditSettings) -> Footprint:
     predicts = settings.acceptance == "model" or settings.baselines
-    return Footprint(160 if predicts else 80, 400)
+    return Footprint(160 if predicts else 80, 400, 100)
 
 
 def audit(settings: AuditSettings) -> Footprint:
-    return recommend(settings)._replace(node_and_group=80)
+    return recommend(settings)._replace(slot=70, node_and_group=80, slot_and_group=45)

@@ -38,18 +38,22 @@ def survey(
             "The graph is empty: the edge table has no rows"
             + (" that pass --edge-filter." if settings.edge_filter else ".")
         )
-    groups = len(labels[0].names) if labels else 0
-    is_text = dict(tables.edges.dtypes)["src"] == "string"
-    per_edge = footprint.edge + 40 * bool(settings.weight_column) + 20 * is_text
-    per_node = footprint.node + groups * footprint.node_and_group + 100 * is_text
-    size = edges * per_edge + (nodes or edges / _EDGES_PER_NODE) * per_node
-    room = max(64, (settings.worker_memory or worker_memory(spark)) - _WORKER_BASE_MB) << 20
     if settings.blocks and edges / settings.blocks > _MOST_EDGES_IN_A_BLOCK:
         raise InputError(f"A block holds at most {_MOST_EDGES_IN_A_BLOCK:,} edges. Raise --blocks.")
-    blocks = math.ceil(max(size / room, edges / _MOST_EDGES_IN_A_BLOCK))
+    groups = len(labels[0].names) if labels else 0
+    has_text_ids = dict(tables.edges.dtypes)["src"] == "string"
+    footprint = footprint.for_input(groups, bool(settings.weight_column), has_text_ids)
+    budget = settings.worker_memory or worker_memory(spark)
+    blocks = fewest_blocks(footprint, edges, nodes or edges / _EDGES_PER_NODE, budget)
     if blocks > 1 and (workers := local_workers(spark_setting(spark, "master"))):
         blocks += -blocks % workers  # so that no core idles in a pass's last wave of tasks
     return Survey(labels, settings.blocks or min(blocks, MAX_BLOCKS))
+
+
+def fewest_blocks(footprint: Footprint, edges: int, nodes: float, megabytes: int) -> int:
+    room = max(64, megabytes - _WORKER_BASE_MB) << 20
+    counts = range(math.ceil(edges / _MOST_EDGES_IN_A_BLOCK), MAX_BLOCKS)
+    return next((n for n in counts if footprint.peak(edges, nodes, n) <= room), MAX_BLOCKS)
 
 
 def _labels(nodes: DataFrame, settings: GraphSettings) -> tuple[list[Labels], int]:
