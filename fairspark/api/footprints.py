@@ -33,7 +33,7 @@ class Footprint(NamedTuple):
 
 
 def rank(settings: RankSettings) -> Footprint:
-    return Footprint(70, 400, 100, 60) if settings.is_fair else Footprint(60, 300, 50)
+    return Footprint(80, 400, 100, 60) if settings.is_fair else Footprint(80, 300, 50)
 
 
 def recommend(settings: RecommendSettings | AuditSettings) -> Footprint:

@@ -107,8 +107,11 @@ def _named_by_owner(pieces: list[EdgeRows], blocks: int) -> tuple[list[pa.Array]
 
     One owner at a time, since Arrow's hash table takes up to 240 bytes for each id.
     """
-    ids = pa.concat_arrays([piece.ids for piece in pieces])
-    homes = np.concatenate([piece.owners for piece in pieces])
+    parts = [piece.ids for piece in pieces]
+    if blocks == 1:  # which needs no copy
+        distinct, by_piece = encode_in_order(parts)
+        return [distinct], by_piece
+    ids, homes = pa.concat_arrays(parts), np.concatenate([piece.owners for piece in pieces])
     named: list[pa.Array] = []
     slots, start = np.empty(len(ids), np.int32), 0
     for theirs in np.split(*group_by_owner(homes, blocks)):
@@ -116,7 +119,7 @@ def _named_by_owner(pieces: list[EdgeRows], blocks: int) -> tuple[list[pa.Array]
         slots[theirs] = start + places
         named.append(distinct)
         start += len(distinct)
-    return named, np.split(slots, cuts_between([piece.ids for piece in pieces]))
+    return named, np.split(slots, cuts_between(parts))
 
 
 def _number(
