@@ -38,10 +38,9 @@ _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path has about 100 bytes
 _QUIET = f"-Dlog4j2.configurationFile={(PACKAGE / 'api' / 'log4j2.properties').as_uri()}"
 # Jobs are short and their heavy work is Python's, so the JVM should spend little on compiling.
 _JVM_OPTIONS = (
-    "-XX:+UseParallelGC -XX:+UseTransparentHugePages -XX:Tier4InvocationThreshold=200000 "
-    "-XX:Tier4MinInvocationThreshold=25000 -XX:Tier4CompileThreshold=400000 "
-    "-XX:Tier4BackEdgeThreshold=400000"
-)
+    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=25000 "
+    "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=400000"
+) + (" -XX:+UseTransparentHugePages" if sys.platform == "linux" else "")  # others refuse it
 
 
 def session() -> SparkSession:
