@@ -51,7 +51,7 @@ def _with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -
     def shifts(facts: np.ndarray, which: np.ndarray | slice = slice(None)) -> np.ndarray:
         at = {end: facts[places[end][which]] for end in ends}
         rows = touched_rows(moves[which], at["src"], at.get("new"), at.get("old"), undirected)
-        return rows["shifts"].T
+        return rows["shifts"]
 
     facts = on_driver(standing.facts, nodes)
     feedback = np.zeros((len(moves), len(changed), len(changed)))
@@ -65,14 +65,14 @@ def _with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -
                 facts, value=values[:, index], row_mean=means[:, index], overall_mean=overall[index]
             )
             for j, end in enumerate(changed):
-                feedback[moves[end] == key, :, j] = shifts(column, moves[end] == key)
+                feedback[moves[end] == key, :, j] = shifts(column, moves[end] == key).T
     system = np.eye(len(changed)) - standing.kappa * feedback
     before = np.stack([facts["pagerank"][places[end]] for end in changed], 1)
-    after = np.linalg.solve(system.transpose(0, 2, 1), before[..., None])[..., 0]
+    after = np.linalg.solve(system.transpose(0, 2, 1), before[..., None])[..., 0].T
     labelled: np.ndarray | float = standing.labelled_mass
     if standing.labelled_facts:
         labelled_facts = on_driver(standing.labelled_facts, nodes)
-        labelled = labelled + standing.kappa * net_shift(after.T, shifts(labelled_facts).T)
-    gains = standing.kappa * net_shift(after.T, shifts(facts).T) / labelled
+        labelled = labelled + standing.kappa * net_shift(after, shifts(labelled_facts))
+    gains = standing.kappa * net_shift(after, shifts(facts)) / labelled
     signs = direction(facts[places["src"]], problem.settings.objective)
     return scored(moves, gains, signs, problem.settings.acceptance)
