@@ -14,7 +14,7 @@ import pyspark
 from pyspark.sql import SparkSession
 
 from fairspark.api.resources import machine_memory
-from fairspark.tables.components import SPARK_3_JAR, SPARK_4_JAR
+from fairspark.io.reading.components import SPARK_3_JAR, SPARK_4_JAR
 
 CORES = os.cpu_count() or 1
 

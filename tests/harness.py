@@ -1,23 +1,22 @@
 """Run a job's analysis on any number of blocks with no JVM."""
 
 import pickle
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, is_dataclass
 from functools import partial
 
 import pandas as pd
 import pyarrow as pa
 from pyspark import cloudpickle
 
-from fairspark.analyses.case import program
+from fairspark.analyses.program import program
 from fairspark.api import jobs
-from fairspark.engine.cells import dump
-from fairspark.engine.lazy import LazyBlocks
-from fairspark.engine.memory import MemoryBlocks
-from fairspark.engine.spread import Spread, gather
-from fairspark.engine.stages import ancestry, plan
-from fairspark.graph.dealing import deal_edges, deal_nodes, deal_rows
-from fairspark.graph.labels import Labels
+from fairspark.engine.array import Distributed, gather
+from fairspark.engine.local import LocalBlocks
+from fairspark.engine.spark.chunks import dump
+from fairspark.engine.spark.lazy import LazyBlocks
+from fairspark.engine.spark.stages import ancestry, plan
+from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
 from fairspark.settings.parsing import parse
 
 
@@ -48,6 +47,15 @@ class StagedBlocks(LazyBlocks):
         return [[pickle.loads(own[value.name][0]) for own in value.home] for value in stored]
 
 
+def plain(value):
+    """The summary's sections as dictionaries."""
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return list(map(plain, value)) if isinstance(value, list) else value
+
+
 @dataclass
 class Run:
     summary: dict
@@ -73,7 +81,7 @@ def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywo
     if "weight" in edges:
         keywords["weight_column"] = "weight"
     settings = parse(job.settings, keywords | dict.fromkeys(side, "given"))
-    runner = StagedBlocks(blocks) if staged else MemoryBlocks(blocks)
+    runner = StagedBlocks(blocks) if staged else LocalBlocks(blocks)
 
     def scan(frame, deal):
         table = pa.Table.from_pandas(frame, preserve_index=False)
@@ -87,20 +95,20 @@ def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywo
         )
         dealt = [deal(part, blocks) for part in parts if len(part)]
         pieces = [[by_block[block] for by_block in dealt] for block in range(blocks)]
-        return runner.note("scan", home=pieces) if staged else Spread(runner, pieces)
+        return runner.note("scan", home=pieces) if staged else Distributed(runner, pieces)
 
-    labels, inputs = [], {"edges": scan(edges, partial(deal_edges, settings.undirected))}
+    inputs = {"edges": scan(edges, partial(partition_edges, settings.undirected))}
     if nodes is not None:
-        labels = [Labels.from_counts(c, Counter(nodes[c])) for c in settings.group_column]
-        names = {c: f"label_{index}" for index, c in enumerate(settings.group_column)}
-        nodes = nodes.rename(columns=names).astype(dict.fromkeys(names.values(), "string"))
-        inputs["nodes"] = scan(nodes, partial(deal_nodes, labels))
-    inputs |= {name: scan(table, deal_rows) for name, table in side.items()}
-    outcome = program(job.analysis, settings, labels, job.side_tables, inputs)
+        labels = [name for name in settings.group_column if nodes[name].dtype.kind not in "iuf"]
+        nodes = nodes[["id", *settings.node_columns]].astype(dict.fromkeys(labels, "string"))
+        inputs["nodes"] = scan(nodes, partition_nodes)
+    inputs |= {name: scan(table, partition_rows) for name, table in side.items()}
+    outcome = program(job.analysis, settings, job.side_tables, inputs)
     tables = {
-        name: pa.concat_tables(gather(table)[0]) if isinstance(table, Spread) else table
+        name: pa.concat_tables(gather(table)[0]) if isinstance(table, Distributed) else table
         for name, table in outcome.tables.items()
     }
     return Run(
-        outcome.facts, {name: t.to_pandas(maps_as_pydicts="strict") for name, t in tables.items()}
+        plain(outcome.summary.given()),
+        {name: t.to_pandas(maps_as_pydicts="strict") for name, t in tables.items()},
     )

@@ -5,21 +5,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.analyses.case import Case
-from fairspark.engine.spread import Spread, gather_sums
+from fairspark.analyses.context import JobContext
+from fairspark.engine.array import Distributed, gather_sums
 from fairspark.metrics.shares import Row, of_labelled, share_columns
 
 Columns = dict[str, Any]  # a list or an array for each column, with an entry for each group
 
 
 def shares_by_attribute(
-    case: Case[Any], pagerank: Spread[np.ndarray], fair: Spread[np.ndarray] | None = None
+    context: JobContext[Any],
+    pagerank: Distributed[np.ndarray],
+    fair: Distributed[np.ndarray] | None = None,
 ) -> list[Columns]:
     rankings = [pagerank] if fair is None else [pagerank, fair]
-    wanted = [groups.sums(scores) for groups, _ in case.attributes for scores in rankings]
+    wanted = [groups.sums(scores) for groups, _ in context.attributes for scores in rankings]
     sums = iter(gather_sums(*wanted) if wanted else [])
     found = []
-    for groups, targets in case.attributes:
+    for groups, targets in context.attributes:
         found.append(share_columns(groups, targets, next(sums)))
         if fair is not None:
             found[-1]["fair_pagerank_share"] = of_labelled(next(sums))
@@ -27,22 +29,22 @@ def shares_by_attribute(
 
 
 def findings(
-    case: Case[Any], by_attribute: list[Columns]
+    context: JobContext[Any], by_attribute: list[Columns]
 ) -> tuple[dict[str, Any], dict[str, pa.Table]]:
     """Facts for the summary, and the table of groups."""
     if not by_attribute:
         return {}, {}
     rows = [row for columns in by_attribute for row in _rows(columns)]
     facts: dict[str, Any] = {}
-    if case.protected is not None:
-        own = rows[case.protected]
+    if context.protected is not None:
+        own = rows[context.protected]
         labelled_mass = 1 - (own["highest_share"] - own["lowest_share"])
         facts = {
             "protected": own["group"],
             "phi": own["target_share"],
             **{key: own[key] for key in ("population_share", "pagerank_share", "ratio")},
             "share_range": [own["lowest_share"], own["highest_share"]],
-            "error_bound": case.solver.tolerance / labelled_mass,
+            "error_bound": context.solver.tolerance / labelled_mass,
         }
     return facts | {"groups": rows}, {"groups": _as_table(rows)}
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from fairspark.engine.array import Distributed, all_reduce, map_blocks
 from fairspark.engine.solver import Columns, Solver, System
-from fairspark.engine.spread import Spread, each, side_by_side, total
 from fairspark.walks.targets import Targets
 from fairspark.walks.walk import Walk
 
@@ -25,7 +25,7 @@ class Personalized:
         protected, groups = targets.protected, targets.groups
         if not groups.sizes[-1]:
             return self.mass_to[:, [protected]]
-        return each(
+        return map_blocks(
             lambda m: np.column_stack([m[:, protected], m[:, :-1].sum(axis=1)]), self.mass_to
         )
 
@@ -50,21 +50,21 @@ def solve_personalized(
         ridden += others
     if len(codes) == 2:
         mass_to.append(1 - mass_to[0])
-    ranks = side_by_side(*rank_from)
+    ranks = np.column_stack(rank_from)
     pagerank = ranks @ (groups.sizes[codes] / groups.sizes.sum())[:, None]
-    masses = each(np.clip, side_by_side(*mass_to), 0, 1)
+    masses = np.column_stack(mass_to).clip(0, 1)
     return Personalized(pagerank, _nonnegative(ranks), masses), ridden
 
 
 def _nonnegative(distributions: Columns) -> Columns:
     """Extrapolation may leave a zero slightly negative. Clipping and rescaling adds no error."""
-    clipped = each(np.maximum, distributions, 0)
-    return clipped / total(each(np.sum, clipped, 0))
+    clipped = map_blocks(np.maximum, distributions, 0)
+    return clipped / all_reduce(map_blocks(np.sum, clipped, 0))
 
 
-def by_label(names: list[str], columns: Columns) -> Spread[pa.Array]:
+def by_label(names: list[str], columns: Columns) -> Distributed[pa.Array]:
     """A map from each group's label to its column."""
-    return each(_map, names, columns)
+    return map_blocks(_map, names, columns)
 
 
 def _map(names: list[str], columns: np.ndarray) -> pa.Array:

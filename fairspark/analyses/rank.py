@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.analyses.case import Case
+from fairspark.analyses.context import JobContext
 from fairspark.analyses.findings import findings, shares_by_attribute
-from fairspark.engine.spread import Spread, each, gather_sums
-from fairspark.engine.tasks import Outcome
+from fairspark.engine.array import Distributed, gather_sums, map_blocks
+from fairspark.engine.program import Outcome
 from fairspark.graph.graph import Graph
 from fairspark.graph.side import SideTable
 from fairspark.metrics.shares import of_labelled
@@ -19,6 +19,7 @@ from fairspark.rankings.goal import FairRanking, Goal, Vector
 from fairspark.rankings.methods import fair_ranking, riders
 from fairspark.rankings.seeds import personalized_tops, seed_keys
 from fairspark.rankings.transition import transition_columns, transition_tables
+from fairspark.results.summary import Summary
 from fairspark.settings.jobs import RankSettings
 from fairspark.walks.walk import ordinary_walk
 
@@ -29,14 +30,14 @@ SIDE_TABLES = {
 }
 
 
-def rank(case: Case[RankSettings]) -> Outcome:
-    graph, settings = case.graph, case.settings
-    seeds = _seeds(case)
-    with case.stopwatch.stage("solve"):
-        pagerank, goal, fair = _solve(case)
-    with case.stopwatch.stage("measure"):
-        by_attribute = shares_by_attribute(case, pagerank, fair.scores if fair else None)
-        facts, tables = findings(case, by_attribute)
+def rank(context: JobContext[RankSettings]) -> Outcome:
+    graph, settings = context.graph, context.settings
+    seeds = _seeds(context)
+    with context.stopwatch.stage("solve"):
+        pagerank, goal, fair = _solve(context)
+    with context.stopwatch.stage("measure"):
+        by_attribute = shares_by_attribute(context, pagerank, fair.scores if fair else None)
+        facts, tables = findings(context, by_attribute)
         columns: dict[str, Any] = {"group": _labels(graph), "pagerank": pagerank}
         if goal and fair:
             columns |= {"fair_pagerank": fair.scores, **fair.node_columns}
@@ -48,32 +49,36 @@ def rank(case: Case[RankSettings]) -> Outcome:
                 columns |= transition_columns(goal, fair.walk)
                 tables |= transition_tables(goal, fair.walk)
     if seeds is not None:
-        with case.stopwatch.stage("personalize"):
+        with context.stopwatch.stage("personalize"):
             walk = (fair and fair.walk) or ordinary_walk(graph, settings.jump_probability)
             tables["personalized"] = personalized_tops(
-                graph, columns["group"], walk, case.solver, seeds, settings.seed_results
+                graph, columns["group"], walk, context.solver, seeds, settings.seed_results
             )
             facts["seeds"] = len(seeds)
     if goal and settings.compare:
-        with case.stopwatch.stage("compare"):
+        with context.stopwatch.stage("compare"):
             facts["comparison"] = compare(goal, pagerank, settings.compare, settings.compare_phi)
             tables["comparison"] = comparison_table(facts["comparison"])
-    return Outcome(facts, {"nodes": graph.table(columns), **tables})
+    return Outcome(Summary(**facts), {"nodes": graph.table(columns), **tables})
 
 
-def _solve(case: Case[RankSettings]) -> tuple[Vector, Goal | None, FairRanking | None]:
-    graph, settings, given = case.graph, case.settings, case.side_tables
+def _solve(context: JobContext[RankSettings]) -> tuple[Vector, Goal | None, FairRanking | None]:
+    graph, settings, given = context.graph, context.settings, context.side_tables
     system = ordinary_walk(graph, settings.jump_probability).ranking("pagerank")
     if not settings.is_fair:
-        return case.solver.solve(system)[0][:, 0], None, None
+        return context.solver.solve(system)[0][:, 0], None, None
     floors = read_floors(graph, given.pop("floors")) if settings.floors else None
-    goal = Goal(graph, case.targets, case.solver, settings.jump_probability, floors=floors)
+    goal = Goal(graph, context.targets, context.solver, settings.jump_probability, floors=floors)
     inside = None
     if settings.targeted_nodes:
         inside = listed_nodes(graph, given.pop("targeted_nodes"), "--targeted-nodes")
     # A targeted walk is built after PageRank, and a ridden one is not kept for further use.
-    alone = inside or settings.targeted_top or settings.seeds or settings.write_transition
-    solved, *ridden = case.solver.solve(system, *([] if alone else riders(goal, settings.method)))
+    alone = (
+        inside is not None or settings.targeted_top or settings.seeds or settings.write_transition
+    )
+    solved, *ridden = context.solver.solve(
+        system, *([] if alone else riders(goal, settings.method))
+    )
     pagerank = solved[:, 0]
     del system, solved
     if settings.targeted_top:
@@ -85,14 +90,20 @@ def _solve(case: Case[RankSettings]) -> tuple[Vector, Goal | None, FairRanking |
     return pagerank, goal, fair_ranking(goal, settings.method, pagerank, ridden)
 
 
-def _labels(graph: Graph) -> Spread[pa.Array]:
-    return graph.groups.labels() if graph.attributes else each(pa.nulls, graph.sizes, pa.string())
+def _labels(graph: Graph) -> Distributed[pa.Array]:
+    return (
+        graph.groups.labels()
+        if graph.attributes
+        else map_blocks(pa.nulls, graph.sizes, pa.string())
+    )
 
 
-def _seeds(case: Case[RankSettings]) -> np.ndarray | None:
-    if not case.settings.seeds:
+def _seeds(context: JobContext[RankSettings]) -> np.ndarray | None:
+    if not context.settings.seeds:
         return None
-    return seed_keys(case.graph, listed_nodes(case.graph, case.side_tables.pop("seeds"), "--seeds"))
+    return seed_keys(
+        context.graph, listed_nodes(context.graph, context.side_tables.pop("seeds"), "--seeds")
+    )
 
 
 def _targeted_shares(goal: Goal, pagerank: Vector, fair: Vector) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.analyses.case import Case
+from fairspark.analyses.context import JobContext
 from fairspark.analyses.findings import Columns, findings, shares_by_attribute
-from fairspark.engine.spread import Spread, each, gather_sums
-from fairspark.engine.tasks import Outcome
+from fairspark.engine.array import Distributed, gather_sums, map_blocks
+from fairspark.engine.program import Outcome
 from fairspark.links.changes import read_changes
 from fairspark.links.choice import Choice
 from fairspark.links.effects import edge_effects
@@ -23,27 +23,32 @@ from fairspark.links.rounds import choose_in_rounds
 from fairspark.links.rules import Rules, read_rules
 from fairspark.links.standing import Problem, Standing
 from fairspark.metrics import personal
+from fairspark.results.summary import Summary
 from fairspark.settings.jobs import RecommendSettings
 
 
-def recommend(case: Case[RecommendSettings]) -> Outcome:
-    problem, changes = link_problem(case), case.side_tables.pop("changes", None)
-    rules = read_rules(case.graph, case.side_tables)
-    with case.stopwatch.stage("solve"):
+def recommend(context: JobContext[RecommendSettings]) -> Outcome:
+    problem, changes = link_problem(context), context.side_tables.pop("changes", None)
+    rules = read_rules(context.graph, context.side_tables)
+    with context.stopwatch.stage("solve"):
         start = problem.solve()
-        by_attribute = shares_by_attribute(case, start.pagerank[:, 0])
-    with case.stopwatch.stage("recommend"):
+        by_attribute = shares_by_attribute(context, start.pagerank[:, 0])
+    with context.stopwatch.stage("recommend"):
         if changes is None:
             advice = recommendations(problem, rules, start)
         else:
-            advice = _what_if(case, start, changes, by_attribute)
-    facts, tables = findings(case, by_attribute)
-    return Outcome(facts | advice.facts, tables | advice.tables)
+            advice = _what_if(context, start, changes, by_attribute)
+    facts, tables = findings(context, by_attribute)
+    return Outcome(Summary(**facts), tables) | advice
 
 
-def link_problem(case: Case[Any]) -> Problem:
+def link_problem(context: JobContext[Any]) -> Problem:
     return Problem(
-        case.graph, case.targets, case.settings, case.solver, case.settings.jump_probability
+        context.graph,
+        context.targets,
+        context.settings,
+        context.solver,
+        context.settings.jump_probability,
     )
 
 
@@ -68,7 +73,7 @@ def recommendations(problem: Problem, rules: Rules, start: Standing) -> Outcome:
         numbers.append("probability")
     if rules.has_probabilities and choice.count and settings.action == "add":
         facts["expected_share"] = expected_share(problem, start, choice.moves)
-        (accepted,) = gather_sums(each(np.sum, choice.moves["probability"]))
+        (accepted,) = gather_sums(map_blocks(np.sum, choice.moves["probability"]))
         facts["mean_acceptance"] = accepted / choice.count
     if model:
         facts["acceptance_model"] = asdict(model)
@@ -80,20 +85,23 @@ def recommendations(problem: Problem, rules: Rules, start: Standing) -> Outcome:
     tables = {"recommendations": as_table(problem.graph, choice.moves, choice.count, numbers)}
     if settings.edge_effects:
         tables["edge_effects"] = edge_effects(problem, start)
-    return Outcome({"recommendations": facts}, tables)
+    return Outcome(Summary(recommendations=facts), tables)
 
 
 def _what_if(
-    case: Case[Any], start: Standing, changes: Spread[pa.Table], by_attribute: list[Columns]
+    context: JobContext[Any],
+    start: Standing,
+    changes: Distributed[pa.Table],
+    by_attribute: list[Columns],
 ) -> Outcome:
     """It adds the shares after the changes to the columns of the groups."""
-    problem = link_problem(case)
-    moves, counts = read_changes(case.graph, start, changes)
+    problem = link_problem(context)
+    moves, counts = read_changes(context.graph, start, changes)
     after = problem.solve(moves, start)
-    changed = shares_by_attribute(case, after.pagerank[:, 0])
+    changed = shares_by_attribute(context, after.pagerank[:, 0])
     for columns, new in zip(by_attribute, changed, strict=True):
         columns |= {f"{name}_after": new[name] for name in ("pagerank_share", "ratio")}
-    return Outcome({"what_if": {"changes": counts, **_before_and_after(problem, start, after)}}, {})
+    return Outcome(Summary(what_if={"changes": counts, **_before_and_after(problem, start, after)}))
 
 
 def _message(problem: Problem, choice: Choice) -> str:

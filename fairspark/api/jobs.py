@@ -8,7 +8,7 @@ from fairspark.analyses.audit import audit as audit_analysis
 from fairspark.analyses.rank import SIDE_TABLES as RANK_TABLES
 from fairspark.analyses.rank import rank as rank_analysis
 from fairspark.analyses.recommend import recommend as recommend_analysis
-from fairspark.api import footprints
+from fairspark.api import sizing
 from fairspark.api.pipeline import Job, run
 from fairspark.api.result import Result
 from fairspark.links.changes import CHANGES
@@ -24,7 +24,7 @@ AUDIT = Job(
     AuditSettings,
     audit_analysis,
     SIDE_TABLES,
-    footprints.audit,
+    sizing.audit,
     ("nodes", *_ALWAYS, *_LINKS),
 )
 RANK = Job(
@@ -32,7 +32,7 @@ RANK = Job(
     RankSettings,
     rank_analysis,
     RANK_TABLES,
-    footprints.rank,
+    sizing.rank,
     ("nodes", *_ALWAYS, *_RANKINGS),
 )
 RECOMMEND = Job(
@@ -40,7 +40,7 @@ RECOMMEND = Job(
     RecommendSettings,
     recommend_analysis,
     SIDE_TABLES | {"changes": CHANGES},
-    footprints.recommend,
+    sizing.recommend,
     (*_ALWAYS, *_LINKS),
 )
 

@@ -9,28 +9,29 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from fairspark.analyses.case import Analysis, program, protected_code
-from fairspark.api.draft import staged_result
-from fairspark.api.footprints import Footprint
+from fairspark.analyses.context import protected_code
+from fairspark.analyses.program import Analysis, program
+from fairspark.api.output import staged_result
+from fairspark.api.profile import Survey, survey
 from fairspark.api.result import Result
 from fairspark.api.session import session
-from fairspark.api.survey import Survey, survey
+from fairspark.api.sizing import Footprint
 from fairspark.api.temporary import temporary_folder
-from fairspark.engine.execution import Source, execute, warming_up
-from fairspark.engine.scratch import Scratch
-from fairspark.engine.tasks import Outcome
+from fairspark.engine.program import Outcome
+from fairspark.engine.spark.execution import Source, execute, warming_up
+from fairspark.engine.spark.scratch import Scratch
 from fairspark.errors import BadRowsError
-from fairspark.graph.dealing import deal_edges, deal_nodes, deal_rows
+from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
 from fairspark.graph.side import SideTable
-from fairspark.monitoring.gate import judge
-from fairspark.monitoring.history import History
+from fairspark.io.publishing.catalog import check_register, register
+from fairspark.io.publishing.overlap import refuse_overlap
+from fairspark.io.publishing.summary import table_names
+from fairspark.io.reading.inputs import GraphTables, read_graph, read_side_table
 from fairspark.progress import log
+from fairspark.results.gate import judge
+from fairspark.results.history import History
 from fairspark.settings.jobs import GraphSettings
 from fairspark.settings.parsing import flag, parse
-from fairspark.tables.catalog import check_register, register
-from fairspark.tables.inputs import GraphTables, read_graph, read_side_table
-from fairspark.tables.overlap import refuse_overlap
-from fairspark.tables.summary import table_names
 from fairspark.walks.targets import named_shares
 
 _ID_COLUMNS = {"id", "src", "dst", "old_dst", "seed"}
@@ -57,29 +58,29 @@ def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Resul
         refuse_overlap(spark, settings.history, sources.values())
         history = History(spark, job.name, settings, day)
     with ExitStack() as held:
-        draft = held.enter_context(
+        staged = held.enter_context(
             staged_result(spark, job.name, settings, sources.values(), job.tables)
         )
-        folder = draft.scratch
+        folder = staged.scratch
         if settings.scratch:
             folder, discard = temporary_folder(spark, settings.scratch)
             held.callback(discard)
         scratch = Scratch(spark, folder)
         with warming_up(scratch):
-            with draft.stopwatch.stage("read"):
+            with staged.stopwatch.stage("read"):
                 edges, nodes = sources["edges"], sources["nodes"]
                 tables = read_graph(
                     spark, settings, edges, nodes, labelled=settings.needs_protected
                 )
                 held.callback(tables.release)
-            with draft.stopwatch.stage("survey"):
+            with staged.stopwatch.stage("survey"):
                 surveyed = survey(spark, tables, settings, job.footprint(settings))
         outcome = _analyse(job, settings, tables, sources, scratch, surveyed)
-        facts = {**outcome.facts, "run_date": str(day), "graph_name": settings.graph_name}
+        facts = {**outcome.summary.given(), "run_date": str(day), "graph_name": settings.graph_name}
         facts |= judge(settings, facts, history.previous_ratio if history else None)
         if history:
-            facts["history"] = history.trend(draft.heading | facts)
-        result = draft.publish(facts, _finished_tables(outcome, tables))
+            facts["history"] = history.trend(staged.heading | facts)
+        result = staged.publish(facts, _finished_tables(outcome, tables))
     if history:
         history.record(result.summary)
     if settings.register:
@@ -118,9 +119,12 @@ def _analyse(
     # What these refuse is refused before the edges are read.
     protected_code(settings, labels)
     named_shares(settings, labels)
-    inputs = {"edges": Source(tables.edges, partial(deal_edges, settings.undirected))}
+    inputs = {"edges": Source(tables.edges, partial(partition_edges, settings.undirected))}
     if tables.nodes is not None:
-        inputs["nodes"] = Source(tables.nodes, partial(deal_nodes, labels))
+        inputs["nodes"] = Source(
+            tables.nodes.toDF("id", *settings.group_column[: len(tables.nodes.columns) - 1]),
+            partition_nodes,
+        )
     for name, layout in job.side_tables.items():
         if sources[name] is not None:
             rows = read_side_table(
@@ -131,10 +135,10 @@ def _analyse(
                 like=tables,
                 encoding=settings.encoding,
             )
-            inputs[name] = Source(rows, deal_rows)
+            inputs[name] = Source(rows, partition_rows)
     try:
         outcome = execute(
-            partial(program, job.analysis, settings, labels, job.side_tables),
+            partial(program, job.analysis, settings, job.side_tables),
             inputs,
             blocks,
             scratch,
@@ -143,7 +147,7 @@ def _analyse(
         found = "; ".join(f"{why} ({count:,})" for why, count in tables.bad_row_counts().items())
         advice = "Mend them, or set them aside with --bad-rows drop."
         raise BadRowsError(f"The input has bad rows: {found}. {advice}") from None
-    return Outcome(outcome.facts | {"blocks": blocks}, outcome.tables)
+    return outcome
 
 
 def _finished_tables(outcome: Outcome, tables: GraphTables) -> dict[str, Any]:
@@ -155,8 +159,8 @@ def _finished_tables(outcome: Outcome, tables: GraphTables) -> dict[str, Any]:
                 finished[name] = table.withColumns(
                     {c: table[c].cast(tables.id_type) for c in _ID_COLUMNS & set(table.columns)}
                 )
-    if outcome.facts["input"]["bad_rows"]:
-        outcome.facts["input"]["bad_row_reasons"] = tables.bad_row_counts()
+    if outcome.summary.input["bad_rows"]:
+        outcome.summary.input["bad_row_reasons"] = tables.bad_row_counts()
         finished["rejected"] = tables.rejected()
     return finished
 

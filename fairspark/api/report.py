@@ -6,11 +6,11 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from fairspark.api.session import session
+from fairspark.io.files import split_uri
+from fairspark.io.publishing.publication import read_summary, replace_file
 from fairspark.report.page import REPORT, render
 from fairspark.settings.parsing import parse
 from fairspark.settings.report import ReportSettings
-from fairspark.tables.files import split_uri
-from fairspark.tables.publishing import read_summary, replace_file
 
 
 def report(folder: str | PathLike[str] | None = None) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.api.session import session
 from fairspark.errors import InputError
+from fairspark.io.files import files_at
+from fairspark.io.files.globs import literal
+from fairspark.io.publishing.publication import publication, read_summary
+from fairspark.io.publishing.summary import WRITTEN, table_names
 from fairspark.report.page import summary_html
-from fairspark.tables.files import files_at
-from fairspark.tables.globs import literal
-from fairspark.tables.publishing import publication, read_summary
-from fairspark.tables.summary import WRITTEN, table_names
 
 
 class Result:

@@ -59,7 +59,7 @@ def session() -> SparkSession:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if local and is_folder and not conf.contains("spark.executorEnv.PYTHONPATH"):
         defaults["spark.executorEnv.PYTHONPATH"] = str(PACKAGE.parent)
-        defaults["spark.python.daemon.module"] = "fairspark.engine.daemon"
+        defaults["spark.python.daemon.module"] = "fairspark.engine.spark.daemon"
         defaults |= _unix_sockets()
     for key, value in defaults.items():
         conf.setIfMissing(key, value)

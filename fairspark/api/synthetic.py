@@ -7,12 +7,12 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from fairspark.api.draft import staged_result
+from fairspark.api.output import staged_result
 from fairspark.api.result import Result
 from fairspark.api.session import session
-from fairspark.engine.execution import Source, execute
-from fairspark.engine.scratch import Scratch
-from fairspark.graph.dealing import deal_rows
+from fairspark.engine.spark.execution import Source, execute
+from fairspark.engine.spark.scratch import Scratch
+from fairspark.graph.partitioning import partition_rows
 from fairspark.settings.parsing import parse
 from fairspark.settings.synthetic import GenerateSettings, StudySettings
 from fairspark.synthetic import sweep
@@ -25,12 +25,12 @@ def generate(*, spark: SparkSession | None = None, **settings: Any) -> Result:
     """Grow a graph by biased preferential attachment: the tables `edges` and `nodes`."""
     checked = parse(GenerateSettings, settings)
     spark = spark or session()
-    with staged_result(spark, "generate", checked, inputs=(), tables=("edges", "nodes")) as draft:
-        with draft.stopwatch.stage("generate"):
+    with staged_result(spark, "generate", checked, inputs=(), tables=("edges", "nodes")) as staged:
+        with staged.stopwatch.stage("generate"):
             # A task runs only where there is a row.
-            start = {"start": Source(spark.range(0, 1, 1, 1), deal_rows)}
-            outcome = execute(partial(generated, checked), start, 1, Scratch(spark, draft.scratch))
-        return draft.publish(outcome.facts, outcome.tables)
+            start = {"start": Source(spark.range(0, 1, 1, 1), partition_rows)}
+            outcome = execute(partial(generated, checked), start, 1, Scratch(spark, staged.scratch))
+        return staged.publish(outcome.summary.given(), outcome.tables)
 
 
 def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
@@ -39,10 +39,10 @@ def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
     spark = spark or session()
     count = checked.graph_count
     tasks = min(count, 1 + count * checked.node_count * checked.edges_per_node // _LINKS_IN_A_TASK)
-    with staged_result(spark, "study", checked, inputs=(), tables=("study",)) as draft:
-        with draft.stopwatch.stage("sweep"):
+    with staged_result(spark, "study", checked, inputs=(), tables=("study",)) as staged:
+        with staged.stopwatch.stage("sweep"):
             trials = spark.range(0, count, 1, tasks).mapInArrow(
                 partial(sweep.run_trials, checked), from_arrow_schema(sweep.SCHEMA)
             )
             table = pa.Table.from_pylist([row.asDict() for row in trials.collect()], sweep.SCHEMA)
-        return draft.publish({"study": sweep.summarised(table, checked.repeats)}, {"study": table})
+        return staged.publish({"study": sweep.summarised(table, checked.repeats)}, {"study": table})

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pyspark.sql import SparkSession
 
 from fairspark.api.resources import local_workers, spark_setting
-from fairspark.tables.files import files_at
+from fairspark.io.files import files_at
 
 
 def temporary_folder(spark: SparkSession, parent: str | None) -> tuple[str, Callable[[], None]]:

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fairspark.engine.spread import Spread, each, gather, total
+from fairspark.engine.array import Distributed, all_reduce, gather, map_blocks
 from fairspark.errors import ConvergenceError
 from fairspark.progress import log
 
-Columns = Spread[np.ndarray]  # a row for each of a block's entries, a column for each system
+Columns = Distributed[np.ndarray]  # a row for each of a block's entries, a column for each system
 
 _CYCLE = 7  # passes between extrapolations: longer cycles save few passes and hold more vectors
 _SLICE = 1 << 13  # of each step at a time, so that all stay in the cache
@@ -43,7 +43,7 @@ class Solver:
     max_passes: int
     # Whether a cycle's inner passes are in single precision, which halves their traffic. The
     # bound then comes from one more pass, in double precision.
-    thrifty: bool = False
+    mixed_precision: bool = False
     solves: list[dict[str, Any]] = field(default_factory=list)
 
     def solve(self, *systems: System, tolerance: float | None = None) -> list[Columns]:
@@ -66,7 +66,7 @@ class Solver:
         return [course.estimate for course in courses]
 
     def _advance(self, courses: list[_Course]) -> None:
-        cycles = [_cycle(c.system, c.estimate, c.length, self.thrifty) for c in courses]
+        cycles = [_cycle(c.system, c.estimate, c.length, self.mixed_precision) for c in courses]
         norms = gather(*(norms for _, norms in cycles))
         for course, (estimates, _), parts in zip(courses, cycles, norms, strict=True):
             first, *last = _bounds(course.system, parts)
@@ -77,7 +77,7 @@ class Solver:
                 "  %s, pass %d: error at most %.1e", course.system.name, course.passes, course.bound
             )
             if course.bound <= course.tolerance:
-                course.length = int(self.thrifty and course.length > 1)
+                course.length = int(self.mixed_precision and course.length > 1)
             else:
                 course.length = _next_length(course, first)
 
@@ -97,8 +97,8 @@ def _bounds(system: System, parts: list[np.ndarray]) -> list[float]:
 
 
 def _cycle(
-    system: System, x: Columns, length: int, thrifty: bool
-) -> tuple[list[Columns], Spread[np.ndarray]]:
+    system: System, x: Columns, length: int, mixed_precision: bool
+) -> tuple[list[Columns], Distributed[np.ndarray]]:
     """Plain steps from x, then the mixture of their iterates that has the least residual.
 
     This is restarted GMRES in the form that needs no sum between two passes, so they chain.
@@ -106,16 +106,18 @@ def _cycle(
     """
     steps = [system.constant + system.apply(x) - x]
     if length == 1:
-        return [x + steps[0]], each(_norms, system.norm, steps[0], steps[0])
-    precision = np.float32 if thrifty else float
-    steps = [each(np.asarray, steps[0], precision)]
+        return [x + steps[0]], map_blocks(_norms, system.norm, steps[0], steps[0])
+    precision = np.float32 if mixed_precision else float
+    steps = [map_blocks(np.asarray, steps[0], precision)]
     while len(steps) < length:
-        steps.append(each(np.asarray, system.apply(steps[-1]), precision))
-    weights = each(_least_residual, total(each(_inner_products, *steps)))
-    mixed_step = each(_combination, weights, *steps)
-    plain = x + each(_combination, np.ones(length), *steps)
-    mixed = x + each(_combination, each(lambda w: np.cumsum(w[::-1])[::-1], weights), *steps)
-    return [plain, mixed], each(_norms, system.norm, steps[0], steps[-1], mixed_step)
+        steps.append(map_blocks(np.asarray, system.apply(steps[-1]), precision))
+    weights = map_blocks(_least_residual, all_reduce(map_blocks(_inner_products, *steps)))
+    mixed_step = map_blocks(_combination, weights, *steps)
+    plain = x + map_blocks(_combination, np.ones(length), *steps)
+    mixed = x + map_blocks(
+        _combination, map_blocks(lambda w: np.cumsum(w[::-1])[::-1], weights), *steps
+    )
+    return [plain, mixed], map_blocks(_norms, system.norm, steps[0], steps[-1], mixed_step)
 
 
 def _inner_products(*steps: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.routes import cuts_between, inverse, joined
-from fairspark.engine.spread import Spread, each, everywhere, exchange, gather
+from fairspark.engine.array import Distributed, all_gather, exchange, gather, map_blocks
+from fairspark.engine.lookup import cuts_between, inverse, joined
 
 _SAMPLES_PER_BLOCK = 64
 _MOST_GATHERED = 100_000
@@ -24,57 +24,61 @@ def descending(values: np.ndarray, ties: np.ndarray) -> np.ndarray:
 class Sorting:
     """The order of some keys over all blocks. In it, block 0 holds the smallest."""
 
-    def __init__(self, keys: Spread[np.ndarray], stable: bool = False) -> None:
+    def __init__(self, keys: Distributed[np.ndarray], stable: bool = False) -> None:
         """If stable, equal keys of one block stay in their order."""
-        self._order = each(lambda own: np.argsort(own, kind="stable" if stable else None), keys)
+        self._order = map_blocks(
+            lambda own: np.argsort(own, kind="stable" if stable else None), keys
+        )
         rising = keys[self._order]
-        self._cuts = each(_cuts, rising, everywhere(each(_sample, rising)))
-        inbox = exchange(each(np.split, rising, self._cuts))
-        self._senders = each(cuts_between, inbox)
-        self._merge = each(lambda parts: np.argsort(joined(parts), kind="stable"), inbox)
+        self._cuts = map_blocks(_cuts, rising, all_gather(map_blocks(_sample, rising)))
+        inbox = exchange(map_blocks(np.split, rising, self._cuts))
+        self._senders = map_blocks(cuts_between, inbox)
+        self._merge = map_blocks(lambda parts: np.argsort(joined(parts), kind="stable"), inbox)
 
-    def arrange(self, values: Spread[np.ndarray]) -> Spread[np.ndarray]:
+    def arrange(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         """The values in the order of their keys."""
-        inbox = exchange(each(np.split, values[self._order], self._cuts))
-        return each(joined, inbox)[self._merge]
+        inbox = exchange(map_blocks(np.split, values[self._order], self._cuts))
+        return map_blocks(joined, inbox)[self._merge]
 
-    def places(self) -> Spread[np.ndarray]:
+    def places(self) -> Distributed[np.ndarray]:
         """For each key, how many come before it."""
-        return self._sums_before(each(np.ones_like, self._merge))
+        return self._sums_before(map_blocks(np.ones_like, self._merge))
 
-    def sums_before(self, values: Spread[np.ndarray]) -> Spread[np.ndarray]:
+    def sums_before(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         """For each key, the sum of the values of those that come before it."""
         return self._sums_before(self.arrange(values))
 
-    def _sums_before(self, arranged: Spread[np.ndarray]) -> Spread[np.ndarray]:
-        totals = everywhere(each(lambda values: values.sum(axis=0), arranged))
-        within = each(
+    def _sums_before(self, arranged: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
+        totals = all_gather(map_blocks(lambda values: values.sum(axis=0), arranged))
+        within = map_blocks(
             lambda v, merge: (v.cumsum(axis=0) - v)[inverse(merge)], arranged, self._merge
         )
-        returned = exchange(each(np.split, within, self._senders))
-        return each(_restored, returned, totals, self._order)
+        returned = exchange(map_blocks(np.split, within, self._senders))
+        return map_blocks(_restored, returned, totals, self._order)
 
 
-def smallest(keys: Spread[np.ndarray], rows: Spread[np.ndarray], count: int) -> np.ndarray:
+def smallest(
+    keys: Distributed[np.ndarray], rows: Distributed[np.ndarray], count: int
+) -> np.ndarray:
     """The rows with the `count` smallest keys, in order."""
     if count * keys.blocks.count > _MOST_GATHERED and (limit := _kth(keys, count)) is not None:
-        near = each(np.less_equal, keys, limit)
+        near = map_blocks(np.less_equal, keys, limit)
         keys, rows = keys[near], rows[near]
-    chosen = each(first, keys, count)
+    chosen = map_blocks(first, keys, count)
     all_keys, all_rows = map(np.concatenate, gather(keys[chosen], rows[chosen]))
     return all_rows[first(all_keys, count)]
 
 
-def kth_largest(values: Spread[np.ndarray], k: float) -> float:
+def kth_largest(values: Distributed[np.ndarray], k: float) -> float:
     """Or a little less, if the largest crowd in one block. Minus infinity is a last resort."""
     found = _kth(-1 * values, int(k)) if k <= _MOST_GATHERED else None
     return -np.inf if found is None else -float(found)
 
 
-def _kth(keys: Spread[np.ndarray], k: int) -> Any:
+def _kth(keys: Distributed[np.ndarray], k: int) -> Any:
     """A key with k or more at or below it. Blocks are alike, so each sends little over its part."""
     part = min(k, 2 * k // keys.blocks.count + _SPARE_KEYS)
-    pool = np.sort(np.concatenate(gather(each(lambda own: own[first(own, part)], keys))[0]))
+    pool = np.sort(np.concatenate(gather(map_blocks(lambda own: own[first(own, part)], keys))[0]))
     return pool[k - 1] if len(pool) >= k else None
 
 

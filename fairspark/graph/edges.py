@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairspark.engine.routes import Route, pull, push, route_to
-from fairspark.engine.spread import Spread, each
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import ExchangePlan, plan_for, pull, push
 
 
 @dataclass(frozen=True)
-class Stripe:
-    """A sparse matrix with a row for each of a block's nodes and a column for each slot."""
+class BlockMatrix:
+    """A sparse matrix with a row for each of a block's nodes and a column for each ghost."""
 
     starts: np.ndarray
     columns: np.ndarray  # rising within a row
     weights: np.ndarray | None  # None if all are 1
-    slots: int
+    ghosts: int
 
     @classmethod
     def of(
@@ -27,7 +27,7 @@ class Stripe:
         columns: np.ndarray,
         weights: np.ndarray | None,
         shape: tuple[int, int],
-    ) -> "Stripe":
+    ) -> "BlockMatrix":
         """Repeated entries count once, or add up if they have weights."""
         codes = rows.astype(np.int64)
         codes <<= 32
@@ -46,9 +46,9 @@ class Stripe:
         return cls(starts.astype(np.int32), codes.astype(np.int32), weights, shape[1])
 
     @cached_property
-    def matrix(self) -> sparse.csr_array:
+    def csr(self) -> sparse.csr_array:
         weights = np.ones(len(self.columns)) if self.weights is None else self.weights
-        shape = len(self.starts) - 1, self.slots
+        shape = len(self.starts) - 1, self.ghosts
         return sparse.csr_array((weights, self.columns, self.starts), shape=shape)
 
     @property
@@ -59,49 +59,53 @@ class Stripe:
     def rows(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.degrees)
 
-    def weighted(self, weights: np.ndarray | None) -> "Stripe":
+    def weighted(self, weights: np.ndarray | None) -> "BlockMatrix":
         return replace(self, weights=weights)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "matrix"}
+        return {name: value for name, value in vars(self).items() if name != "csr"}
 
 
 @dataclass(frozen=True)
 class Edges:
-    """The stripes, and the route from their slots to the nodes that these stand for."""
+    """The matrices, and the plan from their ghosts to the nodes that these stand for."""
 
-    route: Spread[Route]
-    stripe: Spread[Stripe]
+    plan: Distributed[ExchangePlan]
+    matrix: Distributed[BlockMatrix]
 
     @classmethod
     def between(
         cls,
-        sizes: Spread[int],
-        sources: Spread[np.ndarray],
-        target_keys: Spread[np.ndarray],
-        weights: Spread[np.ndarray] | None = None,
+        sizes: Distributed[int],
+        sources: Distributed[np.ndarray],
+        target_keys: Distributed[np.ndarray],
+        weights: Distributed[np.ndarray] | None = None,
     ) -> "Edges":
-        route, slots = route_to(target_keys, sizes)
-        shapes = each(lambda size, columns: (size, columns.max(initial=-1) + 1), sizes, slots)
-        return cls(route, each(Stripe.of, sources, slots, weights, shapes))
+        plan, ghosts = plan_for(target_keys, sizes)
+        shapes = map_blocks(
+            lambda size, columns: (size, columns.max(initial=-1) + 1), sizes, ghosts
+        )
+        return cls(plan, map_blocks(BlockMatrix.of, sources, ghosts, weights, shapes))
 
     def unweighted(self) -> "Edges":
-        return Edges(self.route, each(Stripe.weighted, self.stripe, None))
+        return Edges(self.plan, map_blocks(BlockMatrix.weighted, self.matrix, None))
 
-    def forward(self, values: Spread[np.ndarray]) -> Spread[np.ndarray]:
+    def forward(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         """For each node, the weighted sum of the values of the nodes that link to it."""
-        return push(self.route, each(lambda s, v: _product(s.matrix.T, v), self.stripe, values))
+        return push(self.plan, map_blocks(lambda s, v: _product(s.csr.T, v), self.matrix, values))
 
-    def backward(self, values: Spread[np.ndarray]) -> Spread[np.ndarray]:
+    def backward(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         """For each node, the weighted sum of the values of the nodes that it links to."""
-        return each(lambda s, v: _product(s.matrix, v), self.stripe, pull(self.route, values))
+        return map_blocks(lambda s, v: _product(s.csr, v), self.matrix, pull(self.plan, values))
 
-    def at_targets(self, values: Spread[np.ndarray]) -> Spread[np.ndarray]:
+    def at_targets(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         """For each edge, its target's value."""
-        return each(lambda s, v: v[s.columns], self.stripe, pull(self.route, values))
+        return map_blocks(lambda s, v: v[s.columns], self.matrix, pull(self.plan, values))
 
-    def in_degrees(self) -> Spread[np.ndarray]:
-        return push(self.route, each(lambda s: np.bincount(s.columns, None, s.slots), self.stripe))
+    def in_degrees(self) -> Distributed[np.ndarray]:
+        return push(
+            self.plan, map_blocks(lambda s: np.bincount(s.columns, None, s.ghosts), self.matrix)
+        )
 
 
 def _product(matrix: sparse.sparray, values: np.ndarray) -> np.ndarray:

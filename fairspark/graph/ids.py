@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairspark.engine.routes import cuts_between, fetch, group_by_owner, inverse, joined
-from fairspark.engine.spread import Spread, each, exchange
+from fairspark.engine.array import Distributed, exchange, map_blocks
+from fairspark.engine.lookup import cuts_between, fetch, group_by_owner, inverse, joined
 
 
 def owners(ids: pa.Array, blocks: int) -> np.ndarray:
@@ -62,18 +62,18 @@ def places_in(known: pa.Array, ids: pa.Array) -> np.ndarray:
     return pc.index_in(ids, value_set=known).fill_null(-1).to_numpy().astype(np.int64)
 
 
-def keys_for(known: Spread[pa.Array], ids: Spread[pa.Array]) -> Spread[np.ndarray]:
+def keys_for(known: Distributed[pa.Array], ids: Distributed[pa.Array]) -> Distributed[np.ndarray]:
     """The engine's key of each id, whichever block owns it. It is negative for an unknown id."""
     blocks = known.blocks
-    parts = each(split_by_owner, ids, blocks.count)
-    asked = exchange(each(lambda wanted, by: [wanted.take(part) for part in by], ids, parts))
-    answers = exchange(each(_answers, known, asked, blocks.numbers()))
-    return each(lambda found, by: joined(found)[inverse(joined(by))], answers, parts)
+    parts = map_blocks(split_by_owner, ids, blocks.count)
+    asked = exchange(map_blocks(lambda wanted, by: [wanted.take(part) for part in by], ids, parts))
+    answers = exchange(map_blocks(_answers, known, asked, blocks.numbers()))
+    return map_blocks(lambda found, by: joined(found)[inverse(joined(by))], answers, parts)
 
 
-def ids_for(known: Spread[pa.Array], keys: Spread[np.ndarray]) -> Spread[pa.Array]:
-    found = fetch(keys, each(lambda ids: ids.to_numpy(zero_copy_only=False), known))
-    return each(lambda values, ids: pa.array(values, ids.type), found, known)
+def ids_for(known: Distributed[pa.Array], keys: Distributed[np.ndarray]) -> Distributed[pa.Array]:
+    found = fetch(keys, map_blocks(lambda ids: ids.to_numpy(zero_copy_only=False), known))
+    return map_blocks(lambda values, ids: pa.array(values, ids.type), found, known)
 
 
 def _answers(known: pa.Array, asked: list[pa.Array], block: int) -> list[np.ndarray]:

@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.array import gather_sums, map_blocks
 from fairspark.errors import InputError
-from fairspark.graph.graph import Groups
+from fairspark.graph.groups import Groups
 
 MAX_COMBINATIONS = 1000
 
@@ -20,14 +20,14 @@ def intersection(attributes: list[Groups]) -> Groups:
             f"--intersect needs two or more --group-column, with at most {MAX_COMBINATIONS:,} "
             f"combinations of labels. There are {len(shape)}, with {count:,}."
         )
-    codes = each(_combined, shape, *(groups.codes for groups in attributes))
-    (sizes,) = gather_sums(each(np.bincount, codes, None, count + 1))
+    codes = map_blocks(_combined, shape, *(groups.codes for groups in attributes))
+    (sizes,) = gather_sums(map_blocks(np.bincount, codes, None, count + 1))
     names = [" & ".join(labels) for labels in product(*(groups.names for groups in attributes))]
     kept = np.append(np.flatnonzero(sizes[:-1]), count)
     return Groups(
         " & ".join(groups.attribute for groups in attributes),
         [names[code] for code in kept[:-1]],
-        each(np.searchsorted, kept, codes),
+        map_blocks(np.searchsorted, kept, codes),
         sizes[kept],
     )
 

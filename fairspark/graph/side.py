@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.spread import Spread, each
+from fairspark.engine.array import Distributed, map_blocks
 from fairspark.graph.graph import Graph
 from fairspark.graph.ids import keys_for
 
@@ -19,12 +19,14 @@ class SideTable(NamedTuple):
     optional_ids: tuple[str, ...] = ()
 
 
-def with_keys(graph: Graph, pieces: Spread[list[pa.Table]], layout: SideTable) -> Spread[pa.Table]:
+def with_keys(
+    graph: Graph, pieces: Distributed[list[pa.Table]], layout: SideTable
+) -> Distributed[pa.Table]:
     """The table with the engine's keys in place of ids. They are negative for unknown nodes."""
-    table = each(_joined, pieces, graph.ids, layout)
+    table = map_blocks(_joined, pieces, graph.ids, layout)
     for name in layout.ids + layout.optional_ids:
-        keys = keys_for(graph.ids, each(lambda column: column.combine_chunks(), table[name]))
-        table = each(_replaced, table, name, keys)
+        keys = keys_for(graph.ids, map_blocks(lambda column: column.combine_chunks(), table[name]))
+        table = map_blocks(_replaced, table, name, keys)
     return table
 
 

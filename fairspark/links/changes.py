@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.routes import at_own, deliver
-from fairspark.engine.spread import Spread, each, gather
+from fairspark.engine.array import Distributed, gather, map_blocks
+from fairspark.engine.lookup import at_own, deliver
 from fairspark.errors import InputError
 from fairspark.graph.graph import Graph
 from fairspark.graph.side import SideTable
@@ -34,18 +34,18 @@ _REFUSALS = {
 
 
 def read_changes(
-    graph: Graph, start: Standing, table: Spread[pa.Table]
+    graph: Graph, start: Standing, table: Distributed[pa.Table]
 ) -> tuple[Moves, dict[str, int]]:
     """The rows that change something, and a count of all."""
     count = graph.blocks.count
-    listed = each(_listed, table)
+    listed = map_blocks(_listed, table)
     moves = listed["moves"]
-    weights = each(new_weight, at_own(start.facts, moves["src"]), graph.mean_weight)
-    moves = each(_with_missing_weights, moves, weights)
+    weights = map_blocks(new_weight, at_own(start.facts, moves["src"]), graph.mean_weight)
+    moves = map_blocks(_with_missing_weights, moves, weights)
     if graph.undirected:
-        moves = each(_from_lower_key, moves)
-        moves = deliver(each(np.mod, moves["src"], count), moves)
-    sifted = each(_sifted, moves, edge_weights(graph, graph.edges, moves, "new"))
+        moves = map_blocks(_from_lower_key, moves)
+        moves = deliver(map_blocks(np.mod, moves["src"], count), moves)
+    sifted = map_blocks(_sifted, moves, edge_weights(graph, graph.edges, moves, "new"))
     counts = sum(gather(listed["counts"] + sifted["counts"])[0], Counter[str]())
     for problem, cause in _REFUSALS.items():
         if counts[problem]:

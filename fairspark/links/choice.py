@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairspark.engine.routes import push, route_to
-from fairspark.engine.spread import Spread, each
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import plan_for, push
 from fairspark.links.moves import Moves, targets_of, updated
 from fairspark.links.standing import Problem, Standing
 from fairspark.progress import log
@@ -33,25 +33,25 @@ class Choice:
 class Room(NamedTuple):
     """How many more moves each node may be the source of, and the target of."""
 
-    source: Spread[np.ndarray]
-    target: Spread[np.ndarray]
+    source: Distributed[np.ndarray]
+    target: Distributed[np.ndarray]
 
 
 def room_left(problem: Problem, choice: Choice) -> Room:
     settings, graph = problem.settings, problem.graph
-    source = each(np.full, graph.sizes, settings.per_source)
-    target = each(np.full, graph.sizes, settings.per_target or np.iinfo(np.int64).max)
+    source = map_blocks(np.full, graph.sizes, settings.per_source)
+    target = map_blocks(np.full, graph.sizes, settings.per_target or np.iinfo(np.int64).max)
     if not choice.count:
         return Room(source, target)
-    received = times_chosen(problem, each(targets_of, choice.moves))
+    received = times_chosen(problem, map_blocks(targets_of, choice.moves))
     sent = times_chosen(problem, choice.moves["src"])
     return Room(source - (sent + received if graph.undirected else sent), target - received)
 
 
-def times_chosen(problem: Problem, keys: Spread[np.ndarray]) -> Spread[np.ndarray]:
+def times_chosen(problem: Problem, keys: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
     """How often each node is among the keys."""
-    route, slots = route_to(keys, problem.graph.sizes)
-    return push(route, each(np.bincount, slots))
+    plan, ghosts = plan_for(keys, problem.graph.sizes)
+    return push(plan, map_blocks(np.bincount, ghosts))
 
 
 def head_of(queue: np.ndarray, count: int, first_rank: int, round_number: int = 1) -> np.ndarray:

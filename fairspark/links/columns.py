@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fairspark.engine.routes import inverse
+from fairspark.engine.array import Distributed, gather, map_blocks
+from fairspark.engine.lookup import inverse
 from fairspark.engine.solver import Columns
-from fairspark.engine.spread import Spread, each, gather
 from fairspark.links.standing import Problem, Standing
 
 _NUMBERS_AT_ONCE = 4_000_000  # nodes times columns
@@ -25,12 +25,12 @@ def row_means(standing: Standing, columns: Columns) -> Columns:
     return standing.walk.backward(columns) / (1 - standing.walk.jump_probability)
 
 
-def on_driver(values: Spread[np.ndarray], keys: np.ndarray) -> np.ndarray:
+def on_driver(values: Distributed[np.ndarray], keys: np.ndarray) -> np.ndarray:
     """A few nodes' values, on the driver."""
     count = values.blocks.count
 
     def asked_of(own: np.ndarray, block: int) -> np.ndarray:
         return own[keys[keys % count == block] // count]
 
-    (parts,) = gather(each(asked_of, values, values.blocks.numbers()))
+    (parts,) = gather(map_blocks(asked_of, values, values.blocks.numbers()))
     return np.concatenate(parts)[inverse(np.argsort(keys % count, kind="stable"))]

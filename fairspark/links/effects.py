@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.routes import fetch
-from fairspark.engine.spread import Spread, each
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import fetch
 from fairspark.links.listing import as_table
 from fairspark.links.market import Market
 from fairspark.links.moves import Moves, together, with_fields
@@ -15,7 +15,7 @@ from fairspark.links.rescoring import rescored_offers
 from fairspark.links.standing import Problem, Standing
 
 
-def edge_effects(problem: Problem, start: Standing) -> Spread[pa.Table]:
+def edge_effects(problem: Problem, start: Standing) -> Distributed[pa.Table]:
     """Each edge's gain is the exact change in the share if that edge alone were removed."""
     removing = replace(
         problem.settings,
@@ -28,25 +28,25 @@ def edge_effects(problem: Problem, start: Standing) -> Spread[pa.Table]:
     problem = replace(problem, settings=removing)
     harmful = _best_removals(problem, start)
     # The edges that help the group most are those whose removal helps all the others most.
-    others = replace(start, masses=each(_of_the_others, start.masses), share=1 - start.share)
+    others = replace(start, masses=map_blocks(_of_the_others, start.masses), share=1 - start.share)
     helpful = _best_removals(problem, others)
     both = together(harmful, with_fields(helpful, gain=-1 * helpful["gain"]))
     both = ranked(problem, with_fields(both, score=both["gain"]))
     table = as_table(problem.graph, both, 2 * removing.edge_effects, ["weight", "gain"])
-    return each(_with_effects, table)
+    return map_blocks(_with_effects, table)
 
 
 def _best_removals(problem: Problem, standing: Standing) -> Moves:
     graph, count = problem.graph, problem.settings.edge_effects
-    everyone = each(np.ones, graph.sizes, bool)
+    everyone = map_blocks(np.ones, graph.sizes, bool)
     market = Market(problem, None, standing, sources=everyone, targets=everyone, spent=())
     offers = rescored_offers(market, count * (1 + graph.undirected), count)
-    offers = offers[each(np.greater, offers["score"], 0)]
+    offers = offers[map_blocks(np.greater, offers["score"], 0)]
     if graph.undirected:  # each edge is offered by both its ends
         src, dst = fetch(offers["src"], graph.order), fetch(offers["old"], graph.order)
-        offers = offers[each(np.less_equal, src, dst)]
+        offers = offers[map_blocks(np.less_equal, src, dst)]
     offers = ranked(problem, offers)
-    return offers[each(np.less, offers["rank"], count)]
+    return offers[map_blocks(np.less, offers["rank"], count)]
 
 
 def _of_the_others(masses: np.ndarray) -> np.ndarray:

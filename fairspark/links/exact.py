@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairspark.engine.array import gather, gather_sums, map_blocks
 from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import descending, first, smallest
-from fairspark.engine.spread import each, gather, gather_sums, side_by_side
 from fairspark.errors import InputError
 from fairspark.links.columns import columns_at_once, masses_on, on_driver, row_means
 from fairspark.links.gains import direction, new_weight, row_shift, scores_of
@@ -24,12 +24,14 @@ MAX_SOURCES = 50_000
 def exact_additions(market: Market, wanted: float, quota: int) -> Moves:
     """Solve for the sources in order of their upper bound, until none can reach the best found."""
     problem, standing, graph = market.problem, market.standing, market.problem.graph
-    if wanted > MAX_SOURCES and gather_sums(each(np.sum, market.sources))[0] > MAX_SOURCES:
+    if wanted > MAX_SOURCES and gather_sums(map_blocks(np.sum, market.sources))[0] > MAX_SOURCES:
         raise _too_many()
     constants = standing.kappa, standing.labelled_mass
-    bounds = each(_upper_bounds, market.bounds, standing.facts, standing.labelled_facts, *constants)
-    rows = side_by_side(graph.keys, bounds)
-    keys, highest = smallest(each(descending, bounds, graph.order), rows, MAX_SOURCES + 1).T
+    bounds = map_blocks(
+        _upper_bounds, market.bounds, standing.facts, standing.labelled_facts, *constants
+    )
+    rows = np.column_stack([graph.keys, bounds])
+    keys, highest = smallest(map_blocks(descending, bounds, graph.order), rows, MAX_SOURCES + 1).T
     queue = keys[highest > -np.inf].astype(np.int64)
     width = quota + (int(min(wanted, 64)) if market.competes else 0)
     found, scores, done = [np.zeros(0, MOVE)], np.zeros(0), 0
@@ -82,11 +84,11 @@ def _chances(market: Market, batch: np.ndarray) -> Columns:
         reach = units + (hops == "any")
         for _ in range(hops if isinstance(hops, int) else 0):
             reach = widened(graph, reach)
-        chances = each(lambda r: np.where(r, 1.0, -1.0), reach)
+        chances = map_blocks(lambda r: np.where(r, 1.0, -1.0), reach)
     taken = units
     for layer in (graph.edges, *market.spent):
         taken = taken + layer.unweighted().forward(units)
-    return each(
+    return map_blocks(
         lambda c, t, allowed: np.where((t == 0) & allowed[:, None], c, -1),
         chances,
         taken,
@@ -116,7 +118,9 @@ def _best_targets(market: Market, batch: np.ndarray, width: int) -> list[np.ndar
     columns, facts = masses_on(problem, standing, batch), on_driver(standing.facts, batch)
     returning = updated(facts, row_mean=on_driver(row_means(standing, columns), batch).diagonal())
     labelled = (
-        on_driver(standing.labelled_facts, batch) if standing.labelled_facts else repeat(None)
+        on_driver(standing.labelled_facts, batch)
+        if standing.labelled_facts is not None
+        else repeat(None)
     )
     weights = new_weight(facts, graph.mean_weight)
     signs = direction(facts, problem.settings.objective)
@@ -128,8 +132,8 @@ def _best_targets(market: Market, batch: np.ndarray, width: int) -> list[np.ndar
     def best_here(targets: _Targets, masses: np.ndarray, chances: np.ndarray) -> list[Any]:
         return list(map(score, repeat(targets), sources, masses.T, chances.T))
 
-    targets = each(_Targets, graph.keys, graph.order, standing.value, standing.masses[:, -1])
-    (parts,) = gather(each(best_here, targets, columns, _chances(market, batch)))
+    targets = map_blocks(_Targets, graph.keys, graph.order, standing.value, standing.masses[:, -1])
+    (parts,) = gather(map_blocks(best_here, targets, columns, _chances(market, batch)))
     best = []
     for by_block in zip(*parts, strict=True):
         codes, moves = map(np.concatenate, zip(*by_block, strict=True))

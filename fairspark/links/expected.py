@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.spread import each
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.engine.array import map_blocks
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.links.moves import Moves, as_edges, with_fields
 from fairspark.links.standing import Problem, Standing
 from fairspark.walks.walk import column, out_links
@@ -15,21 +15,23 @@ from fairspark.walks.walk import column, out_links
 def expected_share(problem: Problem, start: Standing, moves: Moves) -> float:
     """The share under the walk in which each row is its average over what may be accepted."""
     graph, walk = problem.graph, start.walk
-    # A stripe of its own for each factor: both have the same entries in the same order.
+    # A matrix of its own for each factor: both have the same entries in the same order.
     chances = as_edges(graph, with_fields(moves, weight=moves["probability"]))
-    rows = each(
-        _average_rows, chances.stripe, as_edges(graph, moves).stripe, out_links(walk.layers)[1]
+    rows = map_blocks(
+        _average_rows, chances.matrix, as_edges(graph, moves).matrix, out_links(walk.layers)[1]
     )
     averaged = replace(
         walk,
-        layers=(graph.edges, Edges(chances.route, rows["added"])),
+        layers=(graph.edges, Edges(chances.plan, rows["added"])),
         scale=rows["scale"],
         residual=walk.residual * rows["stays"],
     )
     return problem.solve_walk(averaged, start, final=True).share
 
 
-def _average_rows(chances: Stripe, added: Stripe, out_weight: np.ndarray) -> dict[str, Any]:
+def _average_rows(
+    chances: BlockMatrix, added: BlockMatrix, out_weight: np.ndarray
+) -> dict[str, Any]:
     """The new edges' weights, each row's scale, and the part of each row that stays as it was."""
     assert chances.weights is not None and added.weights is not None
     rows, expected = added.rows, chances.weights * added.weights

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairspark.engine.routes import at_own, fetch
-from fairspark.engine.spread import Spread, each, everywhere
-from fairspark.graph.edges import Stripe
+from fairspark.engine.array import Distributed, all_gather, map_blocks
+from fairspark.engine.lookup import at_own, fetch
+from fairspark.graph.edges import BlockMatrix
 from fairspark.links.moves import Moves, updated, with_fields
 from fairspark.links.standing import Problem, Standing
 
@@ -61,12 +61,12 @@ def with_gains(problem: Problem, standing: Standing, moves: Moves) -> Moves:
     new = None if settings.action == "remove" else fetch(moves["new"], facts)
     old = None if settings.action == "add" else fetch(moves["old"], facts)
     if settings.action == "add":
-        moves = with_fields(moves, weight=each(new_weight, src, graph.mean_weight))
-    rows = each(touched_rows, moves, src, new, old, graph.undirected)
-    gains = each(net_shift, rows["pageranks"], rows["shifts"])
+        moves = with_fields(moves, weight=map_blocks(new_weight, src, graph.mean_weight))
+    rows = map_blocks(touched_rows, moves, src, new, old, graph.undirected)
+    gains = map_blocks(net_shift, rows["pageranks"], rows["shifts"])
     gains = gains * (standing.kappa / standing.labelled_mass)
-    signs = each(direction, src, settings.objective)
-    return each(scored, moves, gains, signs, settings.acceptance)
+    signs = map_blocks(direction, src, settings.objective)
+    return map_blocks(scored, moves, gains, signs, settings.acceptance)
 
 
 def scored(moves: np.ndarray, gains: np.ndarray, signs: np.ndarray, acceptance: str) -> np.ndarray:
@@ -93,21 +93,21 @@ def new_weight(facts: np.ndarray, mean_weight: float) -> np.ndarray:
     )
 
 
-def score_bounds(problem: Problem, standing: Standing) -> Spread[np.ndarray]:
+def score_bounds(problem: Problem, standing: Standing) -> Distributed[np.ndarray]:
     """For each source, the most that the change of its own row can score to first order."""
     facts = standing.facts
-    ranges = everywhere(
-        each(lambda f: [f["value"].min(initial=1), f["value"].max(initial=-1)], facts)
+    ranges = all_gather(
+        map_blocks(lambda f: [f["value"].min(initial=1), f["value"].max(initial=-1)], facts)
     )
     adds = problem.settings.action == "add"
-    heaviest = None if adds else each(_heaviest, problem.graph.edges.stripe)
-    bounds = each(_bounds, facts, ranges, heaviest, problem.settings.objective)
+    heaviest = None if adds else map_blocks(_heaviest, problem.graph.edges.matrix)
+    bounds = map_blocks(_bounds, facts, ranges, heaviest, problem.settings.objective)
     return bounds * (standing.kappa / standing.labelled_mass)
 
 
-def _heaviest(stripe: Stripe) -> np.ndarray:
-    heaviest = np.zeros(len(stripe.degrees))
-    np.maximum.at(heaviest, stripe.rows, 1.0 if stripe.weights is None else stripe.weights)
+def _heaviest(matrix: BlockMatrix) -> np.ndarray:
+    heaviest = np.zeros(len(matrix.degrees))
+    np.maximum.at(heaviest, matrix.rows, 1.0 if matrix.weights is None else matrix.weights)
     return heaviest
 
 

@@ -3,22 +3,22 @@
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.routes import deliver
-from fairspark.engine.spread import Spread, each
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import deliver
 from fairspark.graph.graph import Graph, table
 from fairspark.graph.ids import ids_for
 from fairspark.links.moves import NOBODY, Moves, targets_of
 
 
-def as_table(graph: Graph, moves: Moves, count: int, numbers: list[str]) -> Spread[pa.Table]:
+def as_table(graph: Graph, moves: Moves, count: int, numbers: list[str]) -> Distributed[pa.Table]:
     """The moves in the users' ids, in order of rank, with some of their numeric fields."""
-    homes = each(np.floor_divide, moves["rank"] * graph.blocks.count, max(1, count))
-    moves = each(lambda own: own[np.argsort(own["rank"])], deliver(homes, moves))
-    ends = each(_by_end, ids_for(graph.ids, each(_keys_of_ends, moves)), moves)
+    homes = map_blocks(np.floor_divide, moves["rank"] * graph.blocks.count, max(1, count))
+    moves = map_blocks(lambda own: own[np.argsort(own["rank"])], deliver(homes, moves))
+    ends = map_blocks(_by_end, ids_for(graph.ids, map_blocks(_keys_of_ends, moves)), moves)
     return table(
         {
             "rank": moves["rank"] + 1,
-            "action": each(_actions, moves),
+            "action": map_blocks(_actions, moves),
             **{name: ends[name] for name in ("src", "dst", "old_dst")},
             **{name: moves[name] for name in numbers},
         }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspark.engine.routes import joined
+from fairspark.engine.lookup import joined
 from fairspark.links.moves import leading
 
 COMPLETE = np.iinfo(np.int32).max

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairspark.engine.routes import at_own, fetch, pull
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import at_own, fetch, pull
 from fairspark.engine.sorting import descending
-from fairspark.engine.spread import Spread, each
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.links.choice import Room
 from fairspark.links.gains import direction, score_bounds
 from fairspark.links.lists import ranges
@@ -49,7 +49,10 @@ class Market:
     def remaining(self, room: Room, tried: Moves) -> "Market":
         """Without the nodes that have no room, and the pairs that were tried."""
         graph = self.problem.graph
-        may_send, may_receive = each(np.greater, room.source, 0), each(np.greater, room.target, 0)
+        may_send, may_receive = (
+            map_blocks(np.greater, room.source, 0),
+            map_blocks(np.greater, room.target, 0),
+        )
         return replace(
             self,
             sources=self.sources * may_send,
@@ -58,9 +61,9 @@ class Market:
         )
 
     @cached_property
-    def bounds(self) -> Spread[np.ndarray]:
+    def bounds(self) -> Distributed[np.ndarray]:
         bounds = score_bounds(self.problem, self.standing)
-        return each(np.where, self.sources, bounds, -np.inf)
+        return map_blocks(np.where, self.sources, bounds, -np.inf)
 
     @property
     def competes(self) -> bool:
@@ -71,7 +74,7 @@ class Market:
         """The moves whose "new" or "old" end is an open target, and makes no spent pair."""
         for layer in self.spent:
             weights = edge_weights(self.problem.graph, layer, moves, end)
-            moves = each(lambda own, w: own[w == 0], moves, weights)
+            moves = map_blocks(lambda own, w: own[w == 0], moves, weights)
         return moves[fetch(moves[end], self.targets)]
 
 
@@ -80,12 +83,12 @@ def additions(market: Market, sources: Mask, width: int) -> Moves:
     graph, settings, facts = market.problem.graph, market.problem.settings, market.standing.facts
     if (listed := market.candidates) is not None:
         return market.unspent(listed[at_own(sources, listed["src"])], "new")
-    preferences = [facts["value"], *([each(own_part, facts)] if graph.undirected else [])]
-    signs = each(direction, facts, settings.objective)
+    preferences = [facts["value"], *([map_blocks(own_part, facts)] if graph.undirected else [])]
+    signs = map_blocks(direction, facts, settings.objective)
     found = [
         best_nearby(
             graph,
-            sources * each(np.equal, signs, sign),
+            sources * map_blocks(np.equal, signs, sign),
             market.targets,
             sign * preference,
             width,
@@ -95,21 +98,21 @@ def additions(market: Market, sources: Mask, width: int) -> Moves:
         for sign in ((1, -1) if settings.objective == "personalized" else (1,))
         for preference in preferences
     ]
-    return found[0] if len(found) == 1 else each(distinct_moves, together(*found))
+    return found[0] if len(found) == 1 else map_blocks(distinct_moves, together(*found))
 
 
 def rewirings(market: Market, sources: Mask, width: int) -> Moves:
     """Pair each source's best new targets with the edges that it does best to move there."""
     problem, facts, old = market.problem, market.standing.facts, removals(market, sources)
-    signs = each(direction, at_own(facts, old["src"]), problem.settings.objective)
+    signs = map_blocks(direction, at_own(facts, old["src"]), problem.settings.objective)
     harm = -1 * signs * fetch(old["old"], facts["value"])
-    worst_first = each(descending, harm, fetch(old["old"], problem.graph.order))
-    return each(_paired, additions(market, sources, width), old, worst_first)
+    worst_first = map_blocks(descending, harm, fetch(old["old"], problem.graph.order))
+    return map_blocks(_paired, additions(market, sources, width), old, worst_first)
 
 
 def removals(market: Market, sources: Mask) -> Moves:
     edges, keys = market.problem.graph.edges, market.problem.graph.keys
-    moves = each(_removals, edges.stripe, sources, keys, pull(edges.route, keys))
+    moves = map_blocks(_removals, edges.matrix, sources, keys, pull(edges.plan, keys))
     return market.unspent(moves, "old")
 
 
@@ -129,12 +132,12 @@ def own_part(facts: np.ndarray) -> np.ndarray:
 
 
 def _removals(
-    stripe: Stripe, sources: np.ndarray, keys: np.ndarray, slot_keys: np.ndarray
+    matrix: BlockMatrix, sources: np.ndarray, keys: np.ndarray, ghost_keys: np.ndarray
 ) -> np.ndarray:
-    chosen = sources.repeat(stripe.degrees)
-    weights = 1 if stripe.weights is None else stripe.weights[chosen]
+    chosen = sources.repeat(matrix.degrees)
+    weights = 1 if matrix.weights is None else matrix.weights[chosen]
     return new_moves(
-        keys[stripe.rows[chosen]], old=slot_keys[stripe.columns[chosen]], weight=weights
+        keys[matrix.rows[chosen]], old=ghost_keys[matrix.columns[chosen]], weight=weights
     )
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.routes import deliver
-from fairspark.engine.spread import Spread, each
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import deliver
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
 from fairspark.graph.ids import places_in
 
@@ -29,7 +29,7 @@ MOVE = np.dtype(
 _DEFAULTS = np.array((NOBODY, NOBODY, NOBODY, 1, 1, 0, 0, 0, 1), MOVE)
 _END = np.dtype([("src", np.int64), ("dst", np.int64), ("weight", float)])
 
-Moves = Spread[np.ndarray]
+Moves = Distributed[np.ndarray]
 
 
 def new_moves(src: np.ndarray, **fields: np.ndarray | float) -> np.ndarray:
@@ -54,23 +54,23 @@ def with_fields(moves: Moves, **fields: Any) -> Moves:
     def update(own: np.ndarray, *values: Any) -> np.ndarray:
         return updated(own, **dict(zip(names, values, strict=True)))
 
-    return each(update, moves, *fields.values())
+    return map_blocks(update, moves, *fields.values())
 
 
 def no_moves(graph: Graph) -> Moves:
-    return each(lambda _: np.zeros(0, MOVE), graph.sizes)
+    return map_blocks(lambda _: np.zeros(0, MOVE), graph.sizes)
 
 
 def spread_out(graph: Graph, moves: np.ndarray) -> Moves:
     """A few moves from the driver, to their blocks."""
     blocks = graph.blocks
-    return each(
+    return map_blocks(
         lambda block, count: moves[moves["src"] % count == block], blocks.numbers(), blocks.count
     )
 
 
 def together(*parts: Moves) -> Moves:
-    return each(lambda *arrays: np.concatenate(arrays), *parts)
+    return map_blocks(lambda *arrays: np.concatenate(arrays), *parts)
 
 
 def targets_of(moves: np.ndarray) -> np.ndarray:
@@ -92,17 +92,17 @@ def leading(owners: np.ndarray, count: int) -> np.ndarray:
 def as_edges(graph: Graph, moves: Moves) -> Edges:
     """The layer that changes the graph by these moves: removed edges have negative weights."""
     count = graph.blocks.count
-    ends = each(_ends, moves, graph.undirected)
+    ends = map_blocks(_ends, moves, graph.undirected)
     if graph.undirected:
-        ends = deliver(each(np.mod, ends["src"], count), ends)
-    sources = each(np.floor_divide, ends["src"], count)
+        ends = deliver(map_blocks(np.mod, ends["src"], count), ends)
+    sources = map_blocks(np.floor_divide, ends["src"], count)
     return Edges.between(graph.sizes, sources, ends["dst"], ends["weight"])
 
 
-def edge_weights(graph: Graph, layer: Edges, moves: Moves, end: str) -> Spread[np.ndarray]:
+def edge_weights(graph: Graph, layer: Edges, moves: Moves, end: str) -> Distributed[np.ndarray]:
     """The weight that the layer has from each move's source to one of its ends, or 0."""
     keys = graph.keys
-    return each(_looked_up, layer.stripe, keys, layer.at_targets(keys), moves, end)
+    return map_blocks(_looked_up, layer.matrix, keys, layer.at_targets(keys), moves, end)
 
 
 def _ends(moves: np.ndarray, undirected: bool) -> np.ndarray:
@@ -117,10 +117,10 @@ def _ends(moves: np.ndarray, undirected: bool) -> np.ndarray:
 
 
 def _looked_up(
-    stripe: Stripe, keys: np.ndarray, targets: np.ndarray, moves: np.ndarray, end: str
+    matrix: BlockMatrix, keys: np.ndarray, targets: np.ndarray, moves: np.ndarray, end: str
 ) -> np.ndarray:
-    asked = np.flatnonzero(np.isin(keys, moves["src"]).repeat(stripe.degrees))
-    codes = pair_codes(keys[stripe.rows[asked]], targets[asked])
-    weights = np.ones(len(asked)) if stripe.weights is None else stripe.weights[asked]
+    asked = np.flatnonzero(np.isin(keys, moves["src"]).repeat(matrix.degrees))
+    codes = pair_codes(keys[matrix.rows[asked]], targets[asked])
+    weights = np.ones(len(asked)) if matrix.weights is None else matrix.weights[asked]
     places = places_in(pa.array(codes), pa.array(pair_codes(moves["src"], moves[end])))
     return np.append(weights, 0)[places]

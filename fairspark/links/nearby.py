@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairspark.engine.routes import Route, fetch, placed, pull
-from fairspark.engine.spread import Spread, each, exchange, gather_sums
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.engine.array import Distributed, exchange, gather_sums, map_blocks
+from fairspark.engine.lookup import ExchangePlan, fetch, placed, pull
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
 from fairspark.links.lists import COMPLETE, Lists, ranges
 from fairspark.links.moves import Moves, additions_between, leading, together
 
-Mask = Spread[np.ndarray]
+Mask = Distributed[np.ndarray]
 
 _SPARE = 12  # room in a list for the source's own neighbours
 _WIDENING = 8
@@ -25,54 +25,62 @@ def best_nearby(
     graph: Graph,
     sources: Mask,
     targets: Mask,
-    preference: Spread[np.ndarray],
+    preference: Distributed[np.ndarray],
     width: int,
     hops: int | str,
     banned: Sequence[Edges],
 ) -> Moves:
     """For each source, best first, edges to `width` targets within reach that are not banned."""
     keys = graph.keys
-    ranks = graph.sorted_by(each(np.where, targets, preference, -np.inf)).places()
+    ranks = graph.sorted_by(map_blocks(np.where, targets, preference, -np.inf)).places()
     directory = placed(ranks, keys)
-    open_count = gather_sums(each(np.count_nonzero, targets))[0] if hops == "any" else 0
+    open_count = gather_sums(map_blocks(np.count_nonzero, targets))[0] if hops == "any" else 0
     found, room = [], width + max(width, _SPARE)
     while True:
-        taboo = each(
+        taboo = map_blocks(
             _taboo, sources, ranks, *(_ranks_linked(layer, sources, ranks) for layer in banned)
         )
         if isinstance(hops, int):
-            lists = _within(graph, hops, sources, each(_singletons, ranks, targets), room)
+            lists = _within(graph, hops, sources, map_blocks(_singletons, ranks, targets), room)
         else:
-            lists = each(_best_overall, sources, taboo, width, open_count)
-        picked = each(_pick, lists, taboo, width)
+            lists = map_blocks(_best_overall, sources, taboo, width, open_count)
+        picked = map_blocks(_pick, lists, taboo, width)
         src, dst = keys[picked["rows"]], fetch(picked["ranks"], directory)
-        found.append(each(additions_between, src, dst))
+        found.append(map_blocks(additions_between, src, dst))
         sources = picked["unsure"]
         del lists, taboo, picked, src, dst  # so that the next job does not store them
-        if not gather_sums(each(np.count_nonzero, sources))[0]:
-            return each(lambda own: own[np.argsort(own["src"], kind="stable")], together(*found))
+        if not gather_sums(map_blocks(np.count_nonzero, sources))[0]:
+            return map_blocks(
+                lambda own: own[np.argsort(own["src"], kind="stable")], together(*found)
+            )
         room *= _WIDENING
 
 
-def widened(graph: Graph, nodes: Spread[np.ndarray]) -> Mask:
+def widened(graph: Graph, nodes: Distributed[np.ndarray]) -> Mask:
     """The nodes and their neighbours in either direction. Each column is a set of its own."""
     pattern = graph.edges.unweighted()
-    marks = each(lambda mask: mask.astype(np.float32), nodes)
+    marks = map_blocks(lambda mask: mask.astype(np.float32), nodes)
     around = marks + pattern.backward(marks)
-    return each(lambda c: c > 0, around if graph.undirected else around + pattern.forward(marks))
+    return map_blocks(
+        lambda c: c > 0, around if graph.undirected else around + pattern.forward(marks)
+    )
 
 
-def _within(graph: Graph, hops: int, nodes: Mask, own: Spread[Lists], room: int) -> Spread[Lists]:
+def _within(
+    graph: Graph, hops: int, nodes: Mask, own: Distributed[Lists], room: int
+) -> Distributed[Lists]:
     """The lists of these nodes, over all that lies within so many hops."""
     if hops == 0:
         return own
     nearer = _within(graph, hops - 1, widened(graph, nodes) if hops > 1 else nodes, own, room)
-    route, stripe = graph.edges.route, graph.edges.stripe
-    at_slots = exchange(each(lambda r, lists: [lists.take(e) for e in r.exports], route, nearer))
+    plan, matrix = graph.edges.plan, graph.edges.matrix
+    at_ghosts = exchange(
+        map_blocks(lambda r, lists: [lists.take(e) for e in r.exports], plan, nearer)
+    )
     inbox = None
     if not graph.undirected:
-        inbox = exchange(each(_along_edges, stripe, route, nearer, pull(route, nodes), room))
-    return each(_gathered, stripe, route, nodes, nearer, at_slots, inbox, room)
+        inbox = exchange(map_blocks(_along_edges, matrix, plan, nearer, pull(plan, nodes), room))
+    return map_blocks(_gathered, matrix, plan, nodes, nearer, at_ghosts, inbox, room)
 
 
 def _singletons(ranks: np.ndarray, targets: np.ndarray) -> Lists:
@@ -81,41 +89,43 @@ def _singletons(ranks: np.ndarray, targets: np.ndarray) -> Lists:
 
 
 def _along_edges(
-    stripe: Stripe, route: Route, lists: Lists, wanted: np.ndarray, room: int
+    matrix: BlockMatrix, plan: ExchangePlan, lists: Lists, wanted: np.ndarray, room: int
 ) -> list[Lists]:
     """What the targets of this block's edges learn from their sources."""
-    used = wanted[stripe.columns]
-    merged = lists.merged(stripe.columns[used], stripe.rows[used], stripe.slots, room)
-    return [merged.take(slots) for slots in np.split(np.arange(stripe.slots), route.cuts)]
+    used = wanted[matrix.columns]
+    merged = lists.merged(matrix.columns[used], matrix.rows[used], matrix.ghosts, room)
+    return [merged.take(ghosts) for ghosts in np.split(np.arange(matrix.ghosts), plan.cuts)]
 
 
 def _gathered(
-    stripe: Stripe,
-    route: Route,
+    matrix: BlockMatrix,
+    plan: ExchangePlan,
     nodes: np.ndarray,
     own: Lists,
-    at_slots: list[Lists],
+    at_ghosts: list[Lists],
     inbox: list[Lists] | None,
     room: int,
 ) -> Lists:
     """Merge each node's own list with those of its targets and those that its sources sent."""
-    used = nodes.repeat(stripe.degrees)
-    others = np.concatenate([np.arange(route.size), *(route.exports if inbox else [])])
+    used = nodes.repeat(matrix.degrees)
+    others = np.concatenate([np.arange(plan.size), *(plan.exports if inbox else [])])
     wanted = np.flatnonzero(nodes[others])
-    into = np.concatenate([stripe.rows[used], others[wanted]], dtype=np.int32)
-    taken = np.concatenate([stripe.columns[used], stripe.slots + wanted], dtype=np.int32)
-    pool = Lists.concatenated([*at_slots, own, *(inbox or [])])
-    return pool.merged(into, taken, route.size, room)
+    into = np.concatenate([matrix.rows[used], others[wanted]], dtype=np.int32)
+    taken = np.concatenate([matrix.columns[used], matrix.ghosts + wanted], dtype=np.int32)
+    pool = Lists.concatenated([*at_ghosts, own, *(inbox or [])])
+    return pool.merged(into, taken, plan.size, room)
 
 
-def _ranks_linked(layer: Edges, sources: Mask, ranks: Spread[np.ndarray]) -> Spread[np.ndarray]:
-    return each(_edge_codes, layer.stripe, sources, pull(layer.route, ranks))
+def _ranks_linked(
+    layer: Edges, sources: Mask, ranks: Distributed[np.ndarray]
+) -> Distributed[np.ndarray]:
+    return map_blocks(_edge_codes, layer.matrix, sources, pull(layer.plan, ranks))
 
 
-def _edge_codes(stripe: Stripe, sources: np.ndarray, slot_ranks: np.ndarray) -> np.ndarray:
+def _edge_codes(matrix: BlockMatrix, sources: np.ndarray, ghost_ranks: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(sources)
-    columns = stripe.columns[ranges(stripe.starts[rows], stripe.degrees[rows])]
-    return np.repeat(rows << 32, stripe.degrees[rows]) | slot_ranks[columns]
+    columns = matrix.columns[ranges(matrix.starts[rows], matrix.degrees[rows])]
+    return np.repeat(rows << 32, matrix.degrees[rows]) | ghost_ranks[columns]
 
 
 def _taboo(sources: np.ndarray, ranks: np.ndarray, *linked: np.ndarray) -> np.ndarray:

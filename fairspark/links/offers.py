@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fairspark.engine.routes import fetch
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import fetch
 from fairspark.engine.sorting import descending, kth_largest
-from fairspark.engine.spread import Spread, each
 from fairspark.links.gains import with_gains
 from fairspark.links.market import Market, additions, own_part, removals, rewirings
 from fairspark.links.moves import Moves, leading, targets_of, together
@@ -25,16 +25,18 @@ def first_order_offers(market: Market, wanted: float, quota: int) -> Moves:
     active, floor = _foremost(market, market.bounds, looked_at)
     if graph.undirected:
         # The other end's row changes too, which no bound on the source covers.
-        active += _foremost(market, each(own_part, market.standing.facts), looked_at)[0]
+        active += _foremost(market, map_blocks(own_part, market.standing.facts), looked_at)[0]
     affordable = _PAIRS // min(looked_at, graph.node_count)
     alternatives = int(np.clip(min(affordable, max(wanted, 32)), _FEWEST, _MOST))
     offers = offers_of(market, active, quota + alternatives * market.competes)
     if floor == -np.inf:
         return offers
-    needed = max(0.0, kth_largest(offers["score"][each(leading, offers["src"], quota)], wanted))
+    needed = max(
+        0.0, kth_largest(offers["score"][map_blocks(leading, offers["src"], quota)], wanted)
+    )
     if needed >= floor or (graph.undirected and needed > 0):
         return offers
-    rest = each(lambda bounds, seen: ~seen & (bounds >= needed), market.bounds, active)
+    rest = map_blocks(lambda bounds, seen: ~seen & (bounds >= needed), market.bounds, active)
     return together(offers, offers_of(market, rest, quota + _FEWEST * market.competes))
 
 
@@ -49,14 +51,16 @@ def offers_of(market: Market, sources: Mask, width: int) -> Moves:
 
 
 def best_per_source(problem: Problem, moves: Moves, width: int) -> Moves:
-    ties = fetch(each(targets_of, moves), problem.graph.order)
-    return each(_best_per_source, moves, ties, width)
+    ties = fetch(map_blocks(targets_of, moves), problem.graph.order)
+    return map_blocks(_best_per_source, moves, ties, width)
 
 
-def _foremost(market: Market, values: Spread[np.ndarray], count: float) -> tuple[Mask, float]:
+def _foremost(market: Market, values: Distributed[np.ndarray], count: float) -> tuple[Mask, float]:
     """So many of the sources, by falling value, and the value of the last."""
-    floor = kth_largest(each(lambda own, allowed: own[allowed], values, market.sources), count)
-    return market.sources * each(np.greater_equal, values, floor), floor
+    floor = kth_largest(
+        map_blocks(lambda own, allowed: own[allowed], values, market.sources), count
+    )
+    return market.sources * map_blocks(np.greater_equal, values, floor), floor
 
 
 def _best_per_source(moves: np.ndarray, ties: np.ndarray, width: int) -> np.ndarray:

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fairspark.engine.routes import at_own, fetch
-from fairspark.engine.spread import Spread, each, gather
+from fairspark.engine.array import Distributed, gather, map_blocks
+from fairspark.engine.lookup import at_own, fetch
 from fairspark.errors import ConvergenceError
 from fairspark.links.choice import Choice
 from fairspark.links.gains import NOISE, new_weight
@@ -36,10 +36,10 @@ def choose_optimum(problem: Problem, rules: Rules, start: Standing) -> Choice:
         standing = choice.standing
         original = start.facts_of(standing.value)
         moves = _best_responses(problem, rules, standing, original)
-        gaps = each(
+        gaps = map_blocks(
             _largest_improvement, moves, original, standing.facts, rules.sources, graph.blocks.count
         )
-        counts, gaps_found = gather(each(len, moves), gaps)
+        counts, gaps_found = gather(map_blocks(len, moves), gaps)
         most_to_gain = standing.kappa * max(gaps_found) / standing.labelled_mass
         if most_to_gain <= problem.solver.tolerance / 2:
             break
@@ -56,23 +56,23 @@ def choose_optimum(problem: Problem, rules: Rules, start: Standing) -> Choice:
 
 
 def _best_responses(
-    problem: Problem, rules: Rules, standing: Standing, original: Spread[np.ndarray]
+    problem: Problem, rules: Rules, standing: Standing, original: Distributed[np.ndarray]
 ) -> Moves:
     """For each source, its best candidates for as long as they raise the mean value of its row."""
     market = Market.of(problem, rules, standing)
     moves = additions(market, rules.sources, problem.settings.per_source)
     moves = _with_steps(problem, moves, standing, original)
-    return moves[each(np.greater, moves["score"], NOISE)]
+    return moves[map_blocks(np.greater, moves["score"], NOISE)]
 
 
 def _with_steps(
-    problem: Problem, moves: Moves, standing: Standing, original: Spread[np.ndarray]
+    problem: Problem, moves: Moves, standing: Standing, original: Distributed[np.ndarray]
 ) -> Moves:
     """Each source's best moves in order, each scored by what it adds to the row's mean value."""
     moves = with_fields(moves, score=fetch(moves["new"], standing.value))
     moves = best_per_source(problem, moves, problem.settings.per_source)
     sources = at_own(original, moves["src"])
-    return each(_steps, moves, sources, problem.graph.mean_weight)
+    return map_blocks(_steps, moves, sources, problem.graph.mean_weight)
 
 
 def _steps(moves: np.ndarray, sources: np.ndarray, mean_weight: float) -> np.ndarray:

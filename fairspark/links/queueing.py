@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.routes import at_own, cuts_between, fetch, joined
+from fairspark.engine.array import Distributed, exchange, map_blocks
+from fairspark.engine.lookup import at_own, cuts_between, fetch, joined
 from fairspark.engine.sorting import Sorting, descending
-from fairspark.engine.spread import Spread, each, exchange, side_by_side
 from fairspark.links.choice import Room
 from fairspark.links.moves import Moves, targets_of, with_fields
 from fairspark.links.standing import Problem
@@ -19,9 +19,9 @@ def ranked(problem: Problem, moves: Moves) -> Moves:
     return ranked_with_reach(problem, moves)[0]
 
 
-def ranked_with_reach(problem: Problem, moves: Moves) -> tuple[Moves, Spread[np.ndarray]]:
+def ranked_with_reach(problem: Problem, moves: Moves) -> tuple[Moves, Distributed[np.ndarray]]:
     """The moves with their ranks, and for each the sum of the gains up to and including it."""
-    counted = each(lambda own: np.column_stack([np.ones(len(own)), own["gain"]]), moves)
+    counted = map_blocks(lambda own: np.column_stack([np.ones(len(own)), own["gain"]]), moves)
     before = _ordered(problem, moves).sums_before(counted)
     moves_before, gains_before = before[:, 0], before[:, 1]
     return with_fields(moves, rank=moves_before), gains_before + moves["gain"]
@@ -30,24 +30,24 @@ def ranked_with_reach(problem: Problem, moves: Moves) -> tuple[Moves, Spread[np.
 def admitted(problem: Problem, offers: Moves, room: Room) -> Moves:
     """The offers that are left when each, from the best down, uses up room at both its ends."""
     places = _ordered(problem, offers).places()
-    contested = each(np.less, places, _CONTESTED)
+    contested = map_blocks(np.less, places, _CONTESTED)
     offers, places = offers[contested], places[contested]
-    targets = each(targets_of, offers)
+    targets = map_blocks(targets_of, offers)
     rooms = (
         fetch(offers["src"], room.source),
         fetch(targets, room.source),
         fetch(targets, room.target),
     )
-    rows = side_by_side(places, offers["src"], targets, offers["old"], *rooms)
-    inbox = exchange(each(_to_first_block, rows, offers.blocks.count))
-    verdicts = exchange(each(_take_in_turn, inbox, problem.graph.undirected))
+    rows = np.column_stack([places, offers["src"], targets, offers["old"], *rooms])
+    inbox = exchange(map_blocks(_to_first_block, rows, offers.blocks.count))
+    verdicts = exchange(map_blocks(_take_in_turn, inbox, problem.graph.undirected))
     return offers[verdicts[0]]  # those of the first block
 
 
 def _ordered(problem: Problem, moves: Moves) -> Sorting:
     """By falling score, then by the source's id, then as the source has them."""
     sources = at_own(problem.graph.order, moves["src"])
-    return Sorting(each(descending, moves["score"], sources), stable=True)
+    return Sorting(map_blocks(descending, moves["score"], sources), stable=True)
 
 
 def _to_first_block(rows: np.ndarray, blocks: int) -> list[np.ndarray]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fairspark.engine.routes import fetch
+from fairspark.engine.array import gather_sums, map_blocks
+from fairspark.engine.lookup import fetch
 from fairspark.engine.sorting import descending, smallest
-from fairspark.engine.spread import each, gather_sums
 from fairspark.links.columns import columns_at_once, masses_on, on_driver, row_means
 from fairspark.links.gains import direction, net_shift, scored, touched_rows
 from fairspark.links.market import Market
@@ -23,7 +23,7 @@ def rescored_offers(market: Market, wanted: float, quota: int) -> Moves:
     length = int(min(4 * wanted + 64, _LONGEST_SHORTLIST))
     while True:
         offers = first_order_offers(market, length, quota + _ALTERNATIVES)
-        codes = each(descending, offers["score"], fetch(offers["src"], graph.order))
+        codes = map_blocks(descending, offers["score"], fetch(offers["src"], graph.order))
         shortlist = smallest(codes, offers, length)
         if not len(shortlist):
             return offers
@@ -58,7 +58,7 @@ def _with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -
     rows, step = np.unique([moves[end] for end in changed]), columns_at_once(problem)
     for batch in np.split(rows, range(step, len(rows), step)):
         columns = masses_on(problem, standing, batch)
-        overall = gather_sums(each(np.sum, columns, 0))[0] / problem.graph.node_count
+        overall = gather_sums(map_blocks(np.sum, columns, 0))[0] / problem.graph.node_count
         values, means = on_driver(columns, nodes), on_driver(row_means(standing, columns), nodes)
         for index, key in enumerate(batch):
             column = updated(
@@ -70,7 +70,7 @@ def _with_exact_gains(problem: Problem, standing: Standing, moves: np.ndarray) -
     before = np.stack([facts["pagerank"][places[end]] for end in changed], 1)
     after = np.linalg.solve(system.transpose(0, 2, 1), before[..., None])[..., 0].T
     labelled: np.ndarray | float = standing.labelled_mass
-    if standing.labelled_facts:
+    if standing.labelled_facts is not None:
         labelled_facts = on_driver(standing.labelled_facts, nodes)
         labelled = labelled + standing.kappa * net_shift(after, shifts(labelled_facts))
     gains = standing.kappa * net_shift(after, shifts(facts)) / labelled

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.array import gather_sums, map_blocks
 from fairspark.links.choice import Choice, head_of, room_left
 from fairspark.links.exact import exact_additions
 from fairspark.links.market import Market
@@ -33,7 +33,8 @@ def choose_in_rounds(problem: Problem, rules: Rules, start: Standing) -> Choice:
             queue = _offers(problem, rules, choice, tried, budget if settings.score_once else size)
         queue, reach = ranked_with_reach(problem, queue)
         waiting, within = gather_sums(
-            each(len, queue), each(np.count_nonzero, each(np.less_equal, reach, step))
+            map_blocks(len, queue),
+            map_blocks(np.count_nonzero, map_blocks(np.less_equal, reach, step)),
         )
         if not waiting:
             choice.stopped = "candidates"
@@ -41,9 +42,9 @@ def choose_in_rounds(problem: Problem, rules: Rules, start: Standing) -> Choice:
         before = choice.standing.share
         taken = _take(problem, choice, queue, int(min(size, max(1, within))), budget)
         if not taken:
-            harmful = together(harmful, queue[each(np.equal, queue["rank"], 0)])
+            harmful = together(harmful, queue[map_blocks(np.equal, queue["rank"], 0)])
             setbacks += 1
-        queue = queue[each(np.greater_equal, queue["rank"], max(1, taken))]
+        queue = queue[map_blocks(np.greater_equal, queue["rank"], max(1, taken))]
         stalled = taken and abs(choice.standing.share - before) < problem.solver.tolerance / 100
         exhausted = stalled and choice.count < budget and not settings.score_once
         if exhausted or setbacks > _MOST_SETBACKS:
@@ -87,10 +88,12 @@ def _offers(
     offers = _offers_by_gains(market, wanted, quota)
     # The authors' protocol fills every source's budget, even with edges that do not help.
     if not (settings.score_once and settings.top_k == "all" and settings.objective != "parity"):
-        offers = offers[each(np.greater, offers["score"], 0)]
+        offers = offers[map_blocks(np.greater, offers["score"], 0)]
     if market.competes or (settings.action == "rewire" and quota > 1):
-        return admitted(problem, offers, room._replace(source=each(np.minimum, room.source, quota)))
-    return each(lambda own: own[leading(own["src"], quota)], offers)
+        return admitted(
+            problem, offers, room._replace(source=map_blocks(np.minimum, room.source, quota))
+        )
+    return map_blocks(lambda own: own[leading(own["src"], quota)], offers)
 
 
 def _offers_by_gains(market: Market, wanted: float, quota: int) -> Moves:
@@ -108,7 +111,7 @@ def _take(problem: Problem, choice: Choice, queue: Moves, count: int, budget: fl
     to_parity = settings.objective == "parity"
     must_rise = to_parity or (settings.objective == "maximize" and not settings.score_once)
     while count:
-        head = each(head_of, queue, count, choice.count, len(choice.rounds) + 1)
+        head = map_blocks(head_of, queue, count, choice.count, len(choice.rounds) + 1)
         moves = together(choice.moves, head)
         final = settings.score_once or choice.count + count >= budget
         after = problem.solve(moves, choice.standing, final)

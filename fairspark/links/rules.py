@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.spread import Spread, each, gather
+from fairspark.engine.array import Distributed, gather, map_blocks
 from fairspark.errors import InputError
 from fairspark.graph.edges import Edges
 from fairspark.graph.graph import Graph
@@ -33,24 +33,26 @@ class Rules:
     counts: dict[str, dict[str, int]]
 
 
-def read_rules(graph: Graph, tables: dict[str, Spread[pa.Table]]) -> Rules:
+def read_rules(graph: Graph, tables: dict[str, Distributed[pa.Table]]) -> Rules:
     """From side tables whose ids have become keys, which are negative for unknown nodes."""
-    everyone = each(np.ones, graph.sizes, bool)
-    tallies = {name: each(_tally, tables[name], SIDE_TABLES[name].ids) for name in tables}
+    everyone = map_blocks(np.ones, graph.sizes, bool)
+    tallies = {name: map_blocks(_tally, tables[name], SIDE_TABLES[name].ids) for name in tables}
     masks = {
-        name: graph.marks_at(each(np.asarray, tables[name]["id"]))
+        name: graph.marks_at(map_blocks(np.asarray, tables[name]["id"]))
         for name in ("sources", "blocked_nodes")
         if name in tables
     }
-    targets = each(np.logical_not, masks["blocked_nodes"]) if "blocked_nodes" in masks else everyone
+    targets = (
+        map_blocks(np.logical_not, masks["blocked_nodes"]) if "blocked_nodes" in masks else everyone
+    )
     sources = masks.get("sources", everyone) * targets
     blocked: tuple[Edges, ...] = ()
     if "blocked_pairs" in tables:
-        blocked = (as_edges(graph, each(_listed_pairs, tables["blocked_pairs"])),)
+        blocked = (as_edges(graph, map_blocks(_listed_pairs, tables["blocked_pairs"])),)
     candidates = None
     if "candidates" in tables:
-        pairs = each(_listed_pairs, tables["candidates"])
-        sifted = each(_sifted, pairs, edge_weights(graph, graph.edges, pairs, "new"))
+        pairs = map_blocks(_listed_pairs, tables["candidates"])
+        sifted = map_blocks(_sifted, pairs, edge_weights(graph, graph.edges, pairs, "new"))
         candidates = sifted["usable"]
         tallies["candidates"] += sifted["counts"]
     parts = gather(*tallies.values()) if tallies else []

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from fairspark.engine.array import Distributed, all_reduce, gather_sums, map_blocks
 from fairspark.engine.solver import Columns, Solver, System
-from fairspark.engine.spread import Spread, each, gather_sums, total
 from fairspark.graph.graph import Graph
 from fairspark.links.moves import Moves, as_edges
 from fairspark.settings.links import Links
@@ -40,24 +40,24 @@ class Standing:
         return (1 - self.walk.jump_probability) / self.walk.jump_probability
 
     @property
-    def value(self) -> Spread[np.ndarray]:
+    def value(self) -> Distributed[np.ndarray]:
         """How much it helps the share that mass arrives at a node."""
-        return each(_excess, self.masses, self.share)
+        return map_blocks(_excess, self.masses, self.share)
 
     @cached_property
-    def facts(self) -> Spread[np.ndarray]:
+    def facts(self) -> Distributed[np.ndarray]:
         return self.facts_of(self.value)
 
     @cached_property
-    def labelled_facts(self) -> Spread[np.ndarray] | None:
+    def labelled_facts(self) -> Distributed[np.ndarray] | None:
         """With the mass on labelled nodes as the value, unless that is always 1."""
         return self.facts_of(self.masses[:, 1]) if self.graph.groups.sizes[-1] else None
 
-    def facts_of(self, values: Spread[np.ndarray]) -> Spread[np.ndarray]:
+    def facts_of(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         means = self.walk.backward(values[:, None]) / (1 - self.walk.jump_probability)
-        overall = total(each(np.sum, values)) / self.graph.node_count
+        overall = all_reduce(map_blocks(np.sum, values)) / self.graph.node_count
         links = out_links(self.walk.layers)
-        return each(_facts, self.pagerank[:, 0], *links, values, means[:, 0], overall)
+        return map_blocks(_facts, self.pagerank[:, 0], *links, values, means[:, 0], overall)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Problem:
         """Half the work: the share is the mean of the masses. The PageRank stays as it was."""
         walk = ordinary_walk(self.graph, self.jump_probability, as_edges(self.graph, moves))
         (masses,) = self.solver.solve(self._masses(walk, near))
-        means = gather_sums(each(np.sum, masses, 0))[0] / self.graph.node_count
+        means = gather_sums(map_blocks(np.sum, masses, 0))[0] / self.graph.node_count
         protected, labelled = np.append(means, 1)[:2].tolist()
         return Standing(self.graph, walk, near.pagerank, masses, protected / labelled, labelled)
 

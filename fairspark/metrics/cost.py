@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.spread import Spread, each
+from fairspark.engine.array import Distributed, map_blocks
 from fairspark.metrics.shares import top_sizes
 
-Vector = Spread[np.ndarray]
+Vector = Distributed[np.ndarray]
 
 
 def cost_sums(
     pagerank: Vector, fair: Vector, ranks: Vector, fair_ranks: Vector, node_count: int
 ) -> Vector:
-    return each(_cost_sums, fair - pagerank, ranks, fair_ranks, top_sizes(node_count))
+    return map_blocks(_cost_sums, fair - pagerank, ranks, fair_ranks, top_sizes(node_count))
 
 
 def cost(sums: np.ndarray, node_count: int) -> dict[str, Any]:

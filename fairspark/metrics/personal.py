@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fairspark.engine.array import Distributed, all_gather, gather_sums, map_blocks
 from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import Sorting
-from fairspark.engine.spread import Spread, each, everywhere, gather_sums
-from fairspark.graph.graph import Groups
+from fairspark.graph.groups import Groups
 from fairspark.metrics.shares import divided
 from fairspark.walks.targets import Targets
 
@@ -15,18 +15,20 @@ _COUNT, _SHARES, _SQUARES, _GAPS, _HISTOGRAM = range(5)  # columns of a `distrib
 
 def organic_shares(
     targets: Targets, masses: Columns, jump_probability: float, tolerance: float
-) -> Spread[np.ndarray]:
+) -> Distributed[np.ndarray]:
     """The protected group's part of a node's mass, without the jump back to the node itself.
 
     `masses` is as `protected_and_labelled` has it. A node that reaches no labelled node gets NaN.
     """
     reached = masses - jump_probability * targets.protected_and_labelled()
-    return each(_organic, reached, 1 - jump_probability, tolerance)
+    return map_blocks(_organic, reached, 1 - jump_probability, tolerance)
 
 
-def distribution(targets: Targets, shares: Spread[np.ndarray]) -> Spread[np.ndarray]:
+def distribution(targets: Targets, shares: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
     """For each code: the count, the sums of shares, squares and absolute gaps, then a histogram."""
-    return each(_distribution, targets.groups.codes, shares, len(targets.groups.sizes), targets.phi)
+    return map_blocks(
+        _distribution, targets.groups.codes, shares, len(targets.groups.sizes), targets.phi
+    )
 
 
 def distribution_columns(sums: np.ndarray) -> dict[str, np.ndarray]:
@@ -53,19 +55,19 @@ def unfairness_of(
     return unfairness(*gather_sums(distance(targets, shares), distribution(targets, shares)))
 
 
-def distance(targets: Targets, shares: Spread[np.ndarray]) -> Spread[np.ndarray]:
+def distance(targets: Targets, shares: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
     """Each block's part of the Wasserstein distance between protected and other labelled nodes."""
     groups = targets.groups
-    rows = each(_sides, shares, groups.codes, targets.protected, groups.unlabelled)
+    rows = map_blocks(_sides, shares, groups.codes, targets.protected, groups.unlabelled)
     rising = Sorting(rows[:, 0]).arrange(rows)
-    ends = everywhere(each(lambda own: (own[:, 1:].sum(axis=0), own[:1, 0]), rising))
-    return each(_area_between, rising, ends, shares.blocks.numbers())
+    ends = all_gather(map_blocks(lambda own: (own[:, 1:].sum(axis=0), own[:1, 0]), rising))
+    return map_blocks(_area_between, rising, ends, shares.blocks.numbers())
 
 
-def sums_by_group(groups: Groups, columns: Columns) -> Spread[np.ndarray]:
+def sums_by_group(groups: Groups, columns: Columns) -> Distributed[np.ndarray]:
     """A row for each code."""
     width = len(groups.sizes)
-    return each(
+    return map_blocks(
         lambda codes, m: np.array([np.bincount(codes, c, width) for c in m.T]).T,
         groups.codes,
         columns,

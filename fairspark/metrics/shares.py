@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.routes import pull
-from fairspark.engine.spread import Spread, each
-from fairspark.graph.edges import Stripe
-from fairspark.graph.graph import Graph, Groups
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import pull
+from fairspark.graph.edges import BlockMatrix
+from fairspark.graph.graph import Graph
+from fairspark.graph.groups import Groups
 
 Row = dict[str, Any]
 
@@ -17,14 +18,14 @@ def top_sizes(node_count: int) -> list[int]:
     return [10**power for power in range(1, len(str(node_count)))]
 
 
-def ranks_by(graph: Graph, scores: Spread[np.ndarray]) -> Spread[np.ndarray]:
+def ranks_by(graph: Graph, scores: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
     """From 1 for the highest score. Ties go to the lower id."""
     return graph.sorted_by(scores).places() + 1
 
 
 def counts_in_top(
-    groups: Groups, ranks: Spread[np.ndarray], sizes: list[int]
-) -> Spread[np.ndarray]:
+    groups: Groups, ranks: Distributed[np.ndarray], sizes: list[int]
+) -> Distributed[np.ndarray]:
     """A row for each size of the top, and a column for each code."""
     width = len(groups.sizes)
 
@@ -32,13 +33,15 @@ def counts_in_top(
         rows = [np.bincount(codes[own <= size], None, width) for size in sizes]
         return np.array(rows).reshape(-1, width)
 
-    return each(count, groups.codes, ranks)
+    return map_blocks(count, groups.codes, ranks)
 
 
-def edges_between(graph: Graph, groups: Groups) -> Spread[np.ndarray]:
+def edges_between(graph: Graph, groups: Groups) -> Distributed[np.ndarray]:
     """How many edges lead from each code to each code."""
-    slot_codes = pull(graph.edges.route, groups.codes)
-    return each(_edges_between, graph.edges.stripe, groups.codes, slot_codes, len(groups.sizes))
+    ghost_codes = pull(graph.edges.plan, groups.codes)
+    return map_blocks(
+        _edges_between, graph.edges.matrix, groups.codes, ghost_codes, len(groups.sizes)
+    )
 
 
 def of_labelled(by_code: np.ndarray) -> np.ndarray:
@@ -108,7 +111,7 @@ def _against_target(name: str, shares: np.ndarray, targets: np.ndarray) -> dict[
 
 
 def _edges_between(
-    stripe: Stripe, codes: np.ndarray, slot_codes: np.ndarray, width: int
+    matrix: BlockMatrix, codes: np.ndarray, ghost_codes: np.ndarray, width: int
 ) -> np.ndarray:
-    cells = (codes.astype(np.int32) * width).repeat(stripe.degrees) + slot_codes[stripe.columns]
+    cells = (codes.astype(np.int32) * width).repeat(matrix.degrees) + ghost_codes[matrix.columns]
     return np.bincount(cells, None, width * width).reshape(width, width)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.spread import gather_sums
+from fairspark.engine.array import gather_sums
 from fairspark.metrics import cost, personal, shares
 from fairspark.metrics.shares import Row
 from fairspark.rankings.goal import FairRanking, Goal, InfeasibleError, Vector

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairspark.engine.array import Distributed, all_reduce, map_blocks
 from fairspark.engine.solver import Columns
-from fairspark.engine.spread import Spread, each, total
 from fairspark.rankings.goal import Goal, Vector
 from fairspark.walks.local import fair_masses
 from fairspark.walks.walk import Walk
@@ -46,7 +46,7 @@ class Programme:
 class Ascent(NamedTuple):
     prices: Vector
     aim: Vector  # where a plain step from the previous prices led
-    age: Spread[int]  # steps since the momentum was last dropped
+    age: Distributed[int]  # steps since the momentum was last dropped
 
 
 class Dual:
@@ -61,7 +61,7 @@ class Dual:
         self.images = members - programme.walk.forward(members)
         self.pagerank_sums = self.pools.sums(pagerank)
         if conserved := programme.conserved:
-            sums = total(each(_short_sums, -1 * ones, conserved.columns, self.curvature))
+            sums = all_reduce(map_blocks(_short_sums, -1 * ones, conserved.columns, self.curvature))
             self.mean_moments = sums[:, :-1] / goal.graph.node_count
 
     def start(self) -> Ascent:
@@ -71,10 +71,10 @@ class Dual:
     def scores(self, prices: Vector) -> Vector:
         """The fair x that is nearest to p + Aᵀ·prices."""
         pools = self.pools
-        sums = total(self.pagerank_sums + prices @ self.images)
-        shifts = each(_shifts, sums, pools.sizes, pools.shares)
+        sums = all_reduce(self.pagerank_sums) + prices @ self.images
+        shifts = map_blocks(_shifts, sums, pools.sizes, pools.shares)
         moved = self.pagerank + prices - self.programme.backward(prices)
-        return moved + each(np.take, shifts, pools.codes)
+        return moved + map_blocks(np.take, shifts, pools.codes)
 
     def slack(self, scores: Vector) -> Vector:
         return scores - self.programme.forward(scores) - self.programme.base
@@ -83,9 +83,11 @@ class Dual:
         """Nesterov's step, with restarts. The slack is affine, so plain steps extrapolate."""
         aim = ascent.prices - slack / self.curvature
         ahead = aim + ascent.age / (ascent.age + 3) * (aim - ascent.aim)
-        prices = each(np.maximum, self._balanced(ahead), self.programme.lowest_price)
-        overshoot = total(slack @ (prices - ascent.prices))
-        return Ascent(prices, aim, each(lambda n, o: 0 if o > 0 else n + 1, ascent.age, overshoot))
+        prices = map_blocks(np.maximum, self._balanced(ahead), self.programme.lowest_price)
+        overshoot = slack @ (prices - ascent.prices)
+        return Ascent(
+            prices, aim, map_blocks(lambda n, o: 0 if o > 0 else n + 1, ascent.age, overshoot)
+        )
 
     def _balanced(self, prices: Vector) -> Vector:
         """Shift the prices along the conserved columns, which leaves x as it is.
@@ -95,8 +97,8 @@ class Dual:
         """
         if not (conserved := self.programme.conserved):
             return prices
-        sums = total(each(_short_sums, prices, conserved.columns, self.curvature))
-        shift = each(_newton_shift, sums, conserved.products, self.mean_moments)
+        sums = all_reduce(map_blocks(_short_sums, prices, conserved.columns, self.curvature))
+        shift = map_blocks(_newton_shift, sums, conserved.products, self.mean_moments)
         return prices - conserved.columns @ shift
 
 

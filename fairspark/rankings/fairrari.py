@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.array import gather_sums, map_blocks
 from fairspark.errors import ConvergenceError
 from fairspark.progress import log
 from fairspark.rankings.goal import FairRanking, Goal, Vector
@@ -49,13 +49,13 @@ def _cycle(
     goal: Goal, walk: Walk, owed: np.ndarray, scores: Vector, levels: Levels, damping: float
 ) -> tuple[Vector, Levels, Vector]:
     """The projection's levels move little, so each pass refines those of the pass before."""
-    pools, floors, steps = goal.pools, goal.floors or 0, list[Vector]()
+    pools, floors, steps = goal.pools, 0 if goal.floors is None else goal.floors, list[Vector]()
     for _ in range(_CYCLE):
         excess = _stepped(walk, scores) - floors
         levels = next_levels(pools, excess, owed, levels)
-        steps = [*steps[-1:], each(cut_off, pools.codes, excess, levels) + floors - scores]
+        steps = [*steps[-1:], map_blocks(cut_off, pools.codes, excess, levels) + floors - scores]
         scores = scores + damping * steps[-1]
-    return scores, levels, each(_step_sums, *steps)
+    return scores, levels, map_blocks(_step_sums, *steps)
 
 
 def _stepped(walk: Walk, scores: Vector) -> Vector:

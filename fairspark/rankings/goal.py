@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from fairspark.engine.array import Distributed
 from fairspark.engine.solver import Columns, Solver
-from fairspark.engine.spread import Spread
 from fairspark.errors import InputError
-from fairspark.graph.graph import Graph, Groups
+from fairspark.graph.graph import Graph
+from fairspark.graph.groups import Groups
 from fairspark.walks.local import Pools
 from fairspark.walks.targets import Targets
 from fairspark.walks.walk import Walk
 
-Vector = Spread[np.ndarray]
+Vector = Distributed[np.ndarray]
 
 
 class InfeasibleError(InputError):
@@ -45,6 +46,6 @@ class Goal:
 @dataclass(frozen=True)
 class FairRanking:
     scores: Vector
-    node_columns: dict[str, Spread[Any]] = field(default_factory=dict)
+    node_columns: dict[str, Distributed[Any]] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
     walk: Walk | None = None  # that has these scores, unless there is none or they were ridden

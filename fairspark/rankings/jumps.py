@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import scipy  # its parts load when they are first used, which most runs never do
 
+from fairspark.engine.array import all_reduce, compute, gather, map_blocks
 from fairspark.engine.solver import Columns
-from fairspark.engine.spread import each, gather, gather_sums, total
 from fairspark.errors import ConvergenceError
 from fairspark.rankings.dual import Conserved, Programme
 from fairspark.rankings.goal import FairRanking, Goal, InfeasibleError, Vector
@@ -34,16 +34,16 @@ def _conserved(goal: Goal, walk: Walk) -> Conserved:
     members = goal.members((codes if pools.is_targeted else codes[:-1]).tolist())
     (masses,) = goal.solver.solve(walk.expectation("mass_to", members), tolerance=tolerance)
     if not pools.is_targeted:
-        masses = each(lambda m: np.column_stack([m, 1 - m.sum(axis=1)]), masses)
+        masses = map_blocks(lambda m: np.column_stack([m, 1 - m.sum(axis=1)]), masses)
     # A jump that never reaches the targeted set would be fair only by leaving it nothing.
-    reaching = each(lambda m: m[m.sum(axis=1) > 10 * len(codes) * tolerance], masses)
+    reaching = map_blocks(lambda m: m[m.sum(axis=1) > 10 * len(codes) * tolerance], masses)
     _refuse_out_of_range(goal, reaching)
     shares = pools.shares[codes]
     if len(codes) > 2:
-        offsets = each(lambda m: m / column(m.sum(axis=1)) - shares, reaching)
+        offsets = map_blocks(lambda m: m / column(m.sum(axis=1)) - shares, reaching)
         _refuse_outside_hull(goal, offsets, len(codes))
     products = goal.jump_probability * np.eye(len(codes))[-1]
-    return Conserved(each(_surpluses_and_ones, masses, shares), products)
+    return Conserved(map_blocks(_surpluses_and_ones, masses, shares), products)
 
 
 def _surpluses_and_ones(masses: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -55,7 +55,7 @@ def _surpluses_and_ones(masses: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def _refuse_out_of_range(goal: Goal, masses: Columns) -> None:
     targets, tolerance = goal.targets, fine_tolerance(goal)
     names = targets.groups.names
-    ranges = np.array(gather(each(_share_range, masses[:, : len(names)], tolerance))[0])
+    ranges = np.array(gather(map_blocks(_share_range, masses[:, : len(names)], tolerance))[0])
     lowest, highest = ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)
     for code in (targets.protected, *range(len(names))):
         if not lowest[code] - tolerance <= targets.shares[code] <= highest[code] + tolerance:
@@ -73,7 +73,7 @@ def _refuse_outside_hull(goal: Goal, offsets: Columns, width: int) -> None:
     """
     rows, nearest = np.zeros((0, width)), np.eye(width)[0]
     for _ in range(goal.solver.max_passes):
-        found = np.vstack(gather(each(_extreme_rows, offsets, nearest))[0])
+        found = np.vstack(gather(map_blocks(_extreme_rows, offsets, nearest))[0])
         if (found @ nearest).min() > fine_tolerance(goal) * np.linalg.norm(nearest):
             raise InfeasibleError(
                 "No jump vector meets all the groups' targets at once. Choose targets nearer to "
@@ -94,9 +94,9 @@ def _with_fair_jump(
 ) -> Walk | None:
     """Tilt the slack until it is fair. Unlike mixing in a node, that leaves its zeros alone."""
     columns = conserved.columns
-    moments = total(each(lambda c, weights: (c.T * weights) @ c, columns, slack))
-    tilted = each(_tilted, slack, columns, moments, conserved.products)
-    ((*left, mass),) = gather_sums(tilted @ columns)
+    moments = all_reduce(map_blocks(lambda c, weights: (c.T * weights) @ c, columns, slack))
+    tilted = map_blocks(_tilted, slack, columns, moments, conserved.products)
+    ((*left, mass),) = compute(tilted @ columns)
     if not mass or np.abs(left).max() > tolerance * mass:
         return None
     return replace(walk, jump=tilted[:, None] / mass)

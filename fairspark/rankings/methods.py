@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fairspark.engine.array import gather_sums
 from fairspark.engine.solver import Columns, System
-from fairspark.engine.spread import gather_sums
 from fairspark.rankings.fairrari import fairrari
 from fairspark.rankings.goal import FairRanking, Goal, Vector
 from fairspark.rankings.jumps import optimal_jumps

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.array import gather_sums, map_blocks
 from fairspark.errors import ConvergenceError
 from fairspark.progress import log
 from fairspark.rankings.dual import Ascent, Dual, Programme
@@ -38,12 +38,12 @@ def optimise(goal: Goal, programme: Programme, pagerank: Vector) -> FairRanking:
         if gap <= solver.tolerance and (walk := programme.realise(kept)):
             system = walk.ranking(f"{programme.name} walk", start=scores[:, None])
             (solved,) = solver.solve(system, tolerance=fine_tolerance(goal))
-            fair = each(np.maximum, solved[:, 0], 0)  # extrapolation may take a 0 just below
+            fair = map_blocks(np.maximum, solved[:, 0], 0)  # extrapolation may take a 0 just below
             # A feasible x is above the dual's value by ‖x − scores‖² + 2·prices·slack.
             loss, distance, paid = gather_sums(
                 squared_distance(fair, pagerank),
                 squared_distance(fair, scores),
-                prices @ _slack_of(walk, programme, fair),
+                map_blocks(np.dot, prices, _slack_of(walk, programme, fair)),
             )
             gap = float((distance + 2 * abs(paid)) / max(loss, least_loss))
             if gap <= solver.tolerance:
@@ -67,7 +67,9 @@ def _cycle(
         slack = dual.slack(scores)
         ascent = dual.advanced(ascent, slack)
     # With no slack where a price is paid, the gap is of second order in the violation.
-    kept = each(np.maximum, slack, 0) * each(np.equal, prices, dual.programme.lowest_price)
+    kept = map_blocks(np.maximum, slack, 0) * map_blocks(
+        np.equal, prices, dual.programme.lowest_price
+    )
     sums = [squared_distance(scores, dual.pagerank), squared_distance(slack, kept)]
     return ascent, prices, scores, kept, sums
 

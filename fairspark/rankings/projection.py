@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather, gather_sums, total
+from fairspark.engine.array import all_reduce, gather, gather_sums, map_blocks
 from fairspark.errors import ConvergenceError
 from fairspark.rankings.goal import Goal, InfeasibleError, Vector
 from fairspark.walks.local import Pools, fair_masses
@@ -30,12 +30,14 @@ def project(goal: Goal, scores: Vector) -> tuple[Vector, float]:
         cut = _targeted(goal, excess, floors)
     else:
         cut = _settled(goal, excess, pools.shares - floors, first_levels(pools))
-    return each(cut_off, pools.codes, excess, cut.levels) + (goal.floors or 0), cut.loss
+    return map_blocks(cut_off, pools.codes, excess, cut.levels) + (
+        0 if goal.floors is None else goal.floors
+    ), cut.loss
 
 
 def squared_distance(one: Vector, other: Vector) -> Vector:
     """Each block's part of it."""
-    return each(lambda difference: difference @ difference, one - other)
+    return map_blocks(lambda difference: difference @ difference, one - other)
 
 
 def floor_masses(goal: Goal) -> np.ndarray:
@@ -62,7 +64,9 @@ def first_levels(pools: Pools) -> np.ndarray:
 
 def next_levels(pools: Pools, excess: Vector, owed: np.ndarray, levels: Levels) -> Vector:
     """Newton's step. A pool's mass is convex in its level, so later steps only rise to the root."""
-    return each(_newton, total(each(_sums_above, pools.codes, excess, levels)), owed, levels)
+    return map_blocks(
+        _newton, all_reduce(map_blocks(_sums_above, pools.codes, excess, levels)), owed, levels
+    )
 
 
 def cut_off(codes: np.ndarray, excess: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -77,8 +81,8 @@ def _settled(goal: Goal, excess: Vector, owed: np.ndarray, levels: Levels) -> _C
             levels = stepped = next_levels(pools, excess, owed, levels)
         (found, *_), sums, losses = gather(
             stepped,
-            each(_sums_above, pools.codes, excess, stepped),
-            squared_distance(each(cut_off, pools.codes, excess, stepped), excess),
+            map_blocks(_sums_above, pools.codes, excess, stepped),
+            squared_distance(map_blocks(cut_off, pools.codes, excess, stepped), excess),
         )
         counts, above, *_ = np.sum(sums, axis=0)
         if abs(above - counts * found - np.maximum(owed, 0)).max() <= _ROUNDING:

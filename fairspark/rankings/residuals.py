@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fairspark.engine.spread import each
+from fairspark.engine.array import map_blocks
 from fairspark.rankings.dual import Programme
 from fairspark.rankings.goal import FairRanking, Goal, Vector
 from fairspark.rankings.optimiser import optimise
@@ -22,7 +22,7 @@ def optimal_residuals(goal: Goal, walk: Walk, pagerank: Vector) -> FairRanking:
         replace(walk, landing=outside),
         realise=partial(landing_by, walk, pools),
         base=goal.jump_probability * walk.jump[:, 0],
-        lowest_price=each(np.where, pools.inside, 0, -np.inf) if pools.is_targeted else 0.0,
+        lowest_price=map_blocks(np.where, pools.inside, 0, -np.inf) if pools.is_targeted else 0.0,
     )
     found = optimise(goal, programme, pagerank)
     assert found.walk is not None

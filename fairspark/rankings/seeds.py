@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairspark.engine.routes import deliver
+from fairspark.engine.array import Distributed, gather, gather_sums, map_blocks
+from fairspark.engine.lookup import deliver
 from fairspark.engine.solver import Solver
 from fairspark.engine.sorting import descending, first
-from fairspark.engine.spread import Spread, each, gather, gather_sums
 from fairspark.errors import InputError
 from fairspark.graph.graph import Graph, table
 from fairspark.graph.ids import ids_for
@@ -22,7 +22,7 @@ _MOST_AT_ONCE = 256
 
 def seed_keys(graph: Graph, listed: Vector) -> np.ndarray:
     """In the order of their ids."""
-    (count,) = gather_sums(each(np.count_nonzero, listed))
+    (count,) = gather_sums(map_blocks(np.count_nonzero, listed))
     if count > MAX_SEEDS:
         raise InputError(
             f"--seeds names {count:,} nodes; the limit is {MAX_SEEDS:,}. Use several runs."
@@ -33,20 +33,20 @@ def seed_keys(graph: Graph, listed: Vector) -> np.ndarray:
 
 def personalized_tops(
     graph: Graph,
-    labels: Spread[pa.Array],
+    labels: Distributed[pa.Array],
     walk: Walk,
     solver: Solver,
     seeds: np.ndarray,
     count: int,
-) -> Spread[pa.Table]:
+) -> Distributed[pa.Table]:
     """For each seed, the nodes with the highest scores, itself among them."""
     width = np.clip(_SCORES_AT_ONCE * graph.blocks.count // graph.node_count, 1, _MOST_AT_ONCE)
     batches = np.split(seeds, range(width, len(seeds), width))
     found = [_tops(graph, walk, solver, batch, count) for batch in batches]
-    rows = each(lambda *parts: np.concatenate(parts), *found)
+    rows = map_blocks(lambda *parts: np.concatenate(parts), *found)
     columns = {
         "seed": ids_for(graph.ids, rows["seed"]),
-        "rank": each(_ranks, rows),
+        "rank": map_blocks(_ranks, rows),
         "id": ids_for(graph.ids, rows["key"]),
         "group": ids_for(labels, rows["key"]),
         "score": rows["score"],
@@ -57,9 +57,9 @@ def personalized_tops(
 def _tops(graph: Graph, walk: Walk, solver: Solver, seeds: np.ndarray, count: int) -> Vector:
     """Each block's best rows for a seed meet in the block that owns the seed."""
     (scores,) = solver.solve(walk.ranking("personalized", graph.units_at(seeds)))
-    rows = each(_candidates, scores, seeds, graph.keys, graph.order, count)
-    met = deliver(each(np.mod, rows["seed"], graph.blocks.count), rows)
-    return each(_best, met, count)
+    rows = map_blocks(_candidates, scores, seeds, graph.keys, graph.order, count)
+    met = deliver(map_blocks(np.mod, rows["seed"], graph.blocks.count), rows)
+    return map_blocks(_best, met, count)
 
 
 def _candidates(

@@ -5,34 +5,34 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.routes import pull
-from fairspark.engine.spread import Spread, each
-from fairspark.graph.edges import Stripe
+from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.lookup import pull
+from fairspark.graph.edges import BlockMatrix
 from fairspark.rankings.goal import Goal
 from fairspark.walks.local import landing_shares
 from fairspark.walks.walk import Walk
 
 
-def transition_columns(goal: Goal, walk: Walk) -> dict[str, Spread[Any]]:
+def transition_columns(goal: Goal, walk: Walk) -> dict[str, Distributed[Any]]:
     return {
         "jump": walk.jump[:, 0],
-        "pool": each(np.ndarray.astype, goal.pools.codes, np.int32),
+        "pool": map_blocks(np.ndarray.astype, goal.pools.codes, np.int32),
         "residual_share": landing_shares(walk),
     }
 
 
-def transition_tables(goal: Goal, walk: Walk) -> dict[str, Spread[pa.Table]]:
+def transition_tables(goal: Goal, walk: Walk) -> dict[str, Distributed[pa.Table]]:
     ids, (edges,) = goal.graph.ids, walk.layers
-    slot_ids = pull(edges.route, each(lambda own: own.to_numpy(zero_copy_only=False), ids))
+    ghost_ids = pull(edges.plan, map_blocks(lambda own: own.to_numpy(zero_copy_only=False), ids))
     return {
-        "transition": each(_edges, edges.stripe, ids, slot_ids),
-        "residuals": each(_residuals, walk.residual, ids, goal.targets.groups.names),
+        "transition": map_blocks(_edges, edges.matrix, ids, ghost_ids),
+        "residuals": map_blocks(_residuals, walk.residual, ids, goal.targets.groups.names),
     }
 
 
-def _edges(stripe: Stripe, ids: pa.Array, slot_ids: np.ndarray) -> pa.Table:
-    targets = pa.array(slot_ids, ids.type).take(stripe.columns)
-    return pa.table({"src": ids.take(stripe.rows), "dst": targets, "probability": stripe.weights})
+def _edges(matrix: BlockMatrix, ids: pa.Array, ghost_ids: np.ndarray) -> pa.Table:
+    targets = pa.array(ghost_ids, ids.type).take(matrix.columns)
+    return pa.table({"src": ids.take(matrix.rows), "dst": targets, "probability": matrix.weights})
 
 
 def _residuals(residual: np.ndarray, ids: pa.Array, names: list[str]) -> pa.Table:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairspark.graph.labels import folded
-from fairspark.report.complements import with_intersection, within_attribute
+from fairspark.io.publishing.summary import as_json
+from fairspark.results.complements import with_intersection, within_attribute
 from fairspark.settings.monitoring import THRESHOLDS, Monitoring
-from fairspark.tables.summary import as_json
 
 Summary = dict[str, Any]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fairspark.errors import InputError
 from fairspark.settings.fairness import Fairness
+from fairspark.settings.findings import Findings
 from fairspark.settings.links import Links
 from fairspark.settings.monitoring import Monitoring
 from fairspark.settings.option import option
@@ -24,16 +25,26 @@ class GraphSettings(Monitoring, Solving, Fairness, Output, Input):
             raise InputError("--group-column needs a name.")
 
     @property
+    def node_columns(self) -> dict[str, str]:
+        """The columns to read from the node table, each with the setting that names it."""
+        return dict.fromkeys(self.group_column, "group_column")
+
+    @property
     def needs_protected(self) -> bool:
         return True
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditSettings(Links, GraphSettings):
+class AuditSettings(Findings, Links, GraphSettings):
     method: FairMethod = option("lfpr-n", "The fair ranking to write beside PageRank.")
+
+    @property
+    def node_columns(self) -> dict[str, str]:
+        return super().node_columns | self.further_node_columns
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.check_findings()
         self.check_links()
 
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from fairspark.engine.memory import MemoryBlocks
-from fairspark.engine.spread import Spread
-from fairspark.engine.tasks import Outcome
+from fairspark.engine.array import Distributed
+from fairspark.engine.local import LocalBlocks
+from fairspark.engine.program import Outcome
+from fairspark.results.summary import Summary
 from fairspark.settings.synthetic import GenerateSettings
 from fairspark.synthetic.attachment import Model
 
@@ -12,8 +13,11 @@ from fairspark.synthetic.attachment import Model
 def generated(settings: GenerateSettings, _inputs: dict[str, Any]) -> Outcome:
     red, blue = settings.homophily[0], settings.homophily[-1]
     model = Model(settings.node_count, settings.edges_per_node, settings.sizes[0], red, blue)
-    network, blocks = model.grow(settings.seed), MemoryBlocks(1)
+    network, blocks = model.grow(settings.seed), LocalBlocks(1)
     return Outcome(
-        {"generated": network.facts()},
-        {"edges": Spread(blocks, [network.edges()]), "nodes": Spread(blocks, [network.nodes()])},
+        Summary(generated=network.facts()),
+        {
+            "edges": Distributed(blocks, [network.edges()]),
+            "nodes": Distributed(blocks, [network.nodes()]),
+        },
     )

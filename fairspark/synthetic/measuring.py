@@ -1,13 +1,15 @@
 """The fairness of one generated graph, by the code that audits any other."""
 
+from dataclasses import replace
 from typing import Any
 
-from fairspark.engine.memory import MemoryBlocks
+from fairspark.engine.array import Distributed, gather_sums
+from fairspark.engine.local import LocalBlocks
 from fairspark.engine.solver import Solver
-from fairspark.engine.spread import Spread, gather_sums
+from fairspark.graph.attributes import groups_of
 from fairspark.graph.building import build
-from fairspark.graph.dealing import deal_edges, deal_nodes
 from fairspark.graph.labels import Labels
+from fairspark.graph.partitioning import partition_edges, partition_nodes
 from fairspark.metrics import personal, shares
 from fairspark.settings.solving import Solving
 from fairspark.synthetic.attachment import LABELS, RED, Network
@@ -18,12 +20,10 @@ _LABELS = [Labels.from_counts("group", dict.fromkeys(LABELS, 1))]
 
 
 def measure(network: Network, jump_probability: float) -> dict[str, Any]:
-    blocks, nodes = MemoryBlocks(1), network.nodes().rename_columns(["id", "label_0"])
-    inputs: dict[str, Spread[list[Any]]] = {
-        "edges": Spread(blocks, [deal_edges(False, network.edges(), 1)]),
-        "nodes": Spread(blocks, [deal_nodes(_LABELS, nodes, 1)]),
-    }
-    graph = build(inputs, _LABELS, undirected=False)
+    blocks = LocalBlocks(1)
+    edges = Distributed(blocks, [partition_edges(False, network.edges(), 1)])
+    graph = build(edges, Distributed(blocks, [partition_nodes(network.nodes(), 1)]), False)
+    graph = replace(graph, attributes=[groups_of(graph, _LABELS[0])])
     targets = Targets(graph.groups, target_shares(graph.groups, {}), RED)
     walk = ordinary_walk(graph, jump_probability)
     (masses,) = Solver(Solving.tolerance, Solving.max_passes).solve(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from fairspark.engine.routes import pull
-from fairspark.engine.spread import Spread, each, recomputed, total
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.engine.array import Distributed, all_reduce, map_blocks, recomputed
+from fairspark.engine.lookup import pull
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
 from fairspark.walks.targets import Targets
 from fairspark.walks.walk import Walk, column
@@ -27,7 +27,7 @@ class Pools:
     If these are a targeted set, all other nodes form one more pool, which comes last.
     """
 
-    codes: Spread[np.ndarray]
+    codes: Distributed[np.ndarray]
     sizes: np.ndarray
     shares: np.ndarray  # what each group code is owed, of the mass on all of them
 
@@ -40,14 +40,14 @@ class Pools:
         return len(self.sizes) > len(self.shares)
 
     @property
-    def inside(self) -> Spread[np.ndarray]:
-        return each(np.less, self.codes, len(self.shares))
+    def inside(self) -> Distributed[np.ndarray]:
+        return map_blocks(np.less, self.codes, len(self.shares))
 
-    def sums(self, values: Spread[np.ndarray]) -> Spread[np.ndarray]:
+    def sums(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         """Each block's sum of a vector by pool."""
-        return each(np.bincount, self.codes, values, len(self.sizes))
+        return map_blocks(np.bincount, self.codes, values, len(self.sizes))
 
-    def spread_by(self, weights: Spread[np.ndarray]) -> Spread[sparse.csr_array]:
+    def spread_by(self, weights: Distributed[np.ndarray]) -> Distributed[sparse.csr_array]:
         """A column for each pool, which holds the weights of its nodes."""
         return recomputed(_by_pool, self.codes, weights, len(self.sizes))
 
@@ -75,15 +75,15 @@ def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) 
     """The rule divides what the ordinary walk hands to the pools. Residuals land uniformly."""
     edges, shares, sizes = graph.edges, pools.shares, pools.sizes
     inside = sizes[: len(shares)].sum() / graph.node_count
-    slot_codes = pull(edges.route, pools.codes)
-    weight_to = each(_weight_to, edges.stripe, slot_codes, len(sizes))
+    ghost_codes = pull(edges.plan, pools.codes)
+    weight_to = map_blocks(_weight_to, edges.matrix, ghost_codes, len(sizes))
     division = recomputed(_division, weight_to, rule, shares, inside)
     landing = pools.spread_by(recomputed(np.take, 1 / np.maximum(sizes, 1), pools.codes))
     return Walk(
         layers=(
-            Edges(edges.route, recomputed(_probabilities, edges.stripe, slot_codes, division)),
+            Edges(edges.plan, recomputed(_probabilities, edges.matrix, ghost_codes, division)),
         ),
-        scale=each(column, graph.full(1.0)),
+        scale=map_blocks(column, graph.full(1.0)),
         residual=recomputed(lambda both: both[1], division),
         landing=landing,
         jump=landing @ column(fair_masses(shares, len(sizes), inside)),
@@ -91,30 +91,30 @@ def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) 
     )
 
 
-def landing_by(walk: Walk, pools: Pools, weights: Spread[np.ndarray]) -> Walk:
+def landing_by(walk: Walk, pools: Pools, weights: Distributed[np.ndarray]) -> Walk:
     """The walk whose residuals land in proportion to the weights, in each group that has any."""
-    sums = total(pools.sums(weights * pools.inside))
-    landing = each(_within_pools, pools.codes, weights, sums, pools.sizes)
+    sums = all_reduce(pools.sums(weights * pools.inside))
+    landing = map_blocks(_within_pools, pools.codes, weights, sums, pools.sizes)
     return replace(walk, landing=pools.spread_by(landing))
 
 
-def landing_shares(walk: Walk) -> Spread[np.ndarray]:
+def landing_shares(walk: Walk) -> Distributed[np.ndarray]:
     """Each node's share of the residuals that are handed to its pool."""
-    return each(lambda landing: landing.data, walk.landing)
+    return map_blocks(lambda landing: landing.data, walk.landing)
 
 
-def _cells(stripe: Stripe, slot_codes: np.ndarray, width: int) -> np.ndarray:
+def _cells(matrix: BlockMatrix, ghost_codes: np.ndarray, width: int) -> np.ndarray:
     """Each edge's place in a table with a row for each node and a column for each pool."""
-    cells = np.arange(0, len(stripe.degrees) * width, width).repeat(stripe.degrees)
-    cells += slot_codes.take(stripe.columns)
+    cells = np.arange(0, len(matrix.degrees) * width, width).repeat(matrix.degrees)
+    cells += ghost_codes.take(matrix.columns)
     return cells
 
 
-def _weight_to(stripe: Stripe, slot_codes: np.ndarray, width: int) -> np.ndarray:
+def _weight_to(matrix: BlockMatrix, ghost_codes: np.ndarray, width: int) -> np.ndarray:
     sums = np.bincount(
-        _cells(stripe, slot_codes, width), stripe.weights, len(stripe.degrees) * width
+        _cells(matrix, ghost_codes, width), matrix.weights, len(matrix.degrees) * width
     )
-    if stripe.weights is None:
+    if matrix.weights is None:
         sums = sums.astype(np.min_scalar_type(int(sums.max(initial=0))))
     return sums.reshape(-1, width)
 
@@ -135,13 +135,13 @@ def _division(
 
 
 def _probabilities(
-    stripe: Stripe, slot_codes: np.ndarray, division: tuple[np.ndarray, np.ndarray]
-) -> Stripe:
+    matrix: BlockMatrix, ghost_codes: np.ndarray, division: tuple[np.ndarray, np.ndarray]
+) -> BlockMatrix:
     factors = division[0]
-    probabilities = factors.take(_cells(stripe, slot_codes, factors.shape[1]))
-    if stripe.weights is not None:
-        probabilities *= stripe.weights
-    return stripe.weighted(probabilities)
+    probabilities = factors.take(_cells(matrix, ghost_codes, factors.shape[1]))
+    if matrix.weights is not None:
+        probabilities *= matrix.weights
+    return matrix.weighted(probabilities)
 
 
 def _within_pools(

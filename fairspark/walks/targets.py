@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspark.engine.spread import Spread
+from fairspark.engine.array import Distributed
 from fairspark.errors import InputError
-from fairspark.graph.graph import Groups
+from fairspark.graph.groups import Groups
 from fairspark.graph.labels import Labels
 from fairspark.settings.fairness import Fairness
 
@@ -30,7 +30,7 @@ class Targets:
         unlabelled = self.groups.sizes[-1] / self.groups.sizes.sum()
         return np.append(self.shares * (1 - unlabelled), unlabelled)
 
-    def protected_and_labelled(self) -> Spread[np.ndarray]:
+    def protected_and_labelled(self) -> Distributed[np.ndarray]:
         """A column that marks the protected group and, unless all are, one for the labelled."""
         members = self.groups.members([self.protected, self.groups.unlabelled])
         if not self.groups.sizes[-1]:

@@ -6,9 +6,9 @@ from functools import reduce
 
 import numpy as np
 
+from fairspark.engine.array import Distributed, all_reduce, map_blocks, recomputed
 from fairspark.engine.solver import Columns, System
-from fairspark.engine.spread import Spread, each, recomputed, total
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
 
 
@@ -29,30 +29,36 @@ class Walk:
 
     def forward(self, mass: Columns) -> Columns:
         """(1−γ) Pᵀ · mass"""
-        scaled = each(lambda m, s: (m * s).astype(m.dtype, copy=False), mass, self.scale)
+        scaled = map_blocks(lambda m, s: (m * s).astype(m.dtype, copy=False), mass, self.scale)
         linked = reduce(operator.add, (layer.forward(scaled) for layer in self.layers))
-        handed = total(each(_transposed_product, self.residual, mass))
-        return each(_damped, self.jump_probability, linked, self.landing, handed)
+        handed = all_reduce(map_blocks(_transposed_product, self.residual, mass))
+        return map_blocks(_damped, self.jump_probability, linked, self.landing, handed)
 
     def backward(self, values: Columns) -> Columns:
         """(1−γ) P · values"""
         linked = reduce(operator.add, (layer.backward(values) for layer in self.layers))
-        landed = total(each(_transposed_product, self.landing, values))
-        return each(_damped, self.jump_probability, linked * self.scale, self.residual, landed)
+        landed = all_reduce(map_blocks(_transposed_product, self.landing, values))
+        return map_blocks(
+            _damped, self.jump_probability, linked * self.scale, self.residual, landed
+        )
 
     def ranking(
         self, name: str, jumps: Columns | None = None, start: Columns | None = None
     ) -> System:
         """The stationary distribution for each column of jumps."""
-        jumps, gamma = jumps or self.jump, self.jump_probability
+        jumps, gamma = self.jump if jumps is None else jumps, self.jump_probability
         constant = recomputed(np.multiply, gamma, jumps)
-        return System(name, self.forward, constant, start or jumps, 1 - gamma, "sum")
+        return System(
+            name, self.forward, constant, jumps if start is None else start, 1 - gamma, "sum"
+        )
 
     def expectation(self, name: str, values: Columns, start: Columns | None = None) -> System:
         """For every node at once, the mean of the values under its personalized ranking."""
         gamma = self.jump_probability
         constant = recomputed(np.multiply, gamma, values)
-        return System(name, self.backward, constant, start or values, 1 - gamma, "max")
+        return System(
+            name, self.backward, constant, values if start is None else start, 1 - gamma, "max"
+        )
 
 
 def ordinary_walk(graph: Graph, jump_probability: float, changes: Edges | None = None) -> Walk:
@@ -62,17 +68,17 @@ def ordinary_walk(graph: Graph, jump_probability: float, changes: Edges | None =
     """
     layers = (graph.edges,) if changes is None else (graph.edges, changes)
     degrees, weights = out_links(layers)
-    scale = each(
+    scale = map_blocks(
         lambda d, w: column(np.divide(1, w, np.zeros(len(w)), where=d > 0)), degrees, weights
     )
-    sinks = each(lambda d: column(d == 0), degrees)
-    uniform = each(column, graph.full(1 / graph.node_count))
+    sinks = map_blocks(lambda d: column(d == 0), degrees)
+    uniform = map_blocks(column, graph.full(1 / graph.node_count))
     return Walk(layers, scale, sinks, uniform, uniform, jump_probability)
 
 
-def out_links(layers: tuple[Edges, ...]) -> tuple[Spread[np.ndarray], Spread[np.ndarray]]:
+def out_links(layers: tuple[Edges, ...]) -> tuple[Distributed[np.ndarray], Distributed[np.ndarray]]:
     """Each node's out-degree and out-weight."""
-    both = reduce(operator.add, (each(_out_links, layer.stripe) for layer in layers))
+    both = reduce(operator.add, (map_blocks(_out_links, layer.matrix) for layer in layers))
     return both[0], both[1]
 
 
@@ -80,11 +86,11 @@ def column(vector: np.ndarray) -> np.ndarray:
     return vector[:, None]
 
 
-def _out_links(stripe: Stripe) -> np.ndarray:
-    if stripe.weights is None:
-        return np.array([stripe.degrees] * 2, float)
-    ones = np.ones(stripe.slots)
-    return np.array([stripe.weighted(np.sign(stripe.weights)).matrix @ ones, stripe.matrix @ ones])
+def _out_links(matrix: BlockMatrix) -> np.ndarray:
+    if matrix.weights is None:
+        return np.array([matrix.degrees] * 2, float)
+    ones = np.ones(matrix.ghosts)
+    return np.array([matrix.weighted(np.sign(matrix.weights)).csr @ ones, matrix.csr @ ones])
 
 
 def _transposed_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -112,7 +112,7 @@ def test_the_error_is_within_the_reported_bound(graph, tolerance, gamma):
 
 @given(graphs(), st.sampled_from([1e-3, 1e-7, 1e-12]))
 def test_the_bound_holds_with_messages_in_single_precision(graph, tolerance):
-    with patch("fairspark.analyses.case._THRIFTY_FROM_NODES", 0):
+    with patch("fairspark.graph.graph._MIXED_PRECISION_FROM_NODES", 0):
         nodes = graph.run("audit", blocks=3, tolerance=tolerance, top_k=0).nodes
     dense = graph.dense
     assert abs(nodes["pagerank"] - dense.pagerank()).sum() <= tolerance

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fairspark.engine.joins import JoinedBlocks
-from fairspark.engine.scratch import Scratch
-from fairspark.engine.spread import each, exchange, gather
+from fairspark.engine.array import exchange, gather, map_blocks
+from fairspark.engine.spark.joins import JoinedBlocks
+from fairspark.engine.spark.scratch import Scratch
 
 
 def test_200_passes_neither_grow_the_plan_nor_pile_up_files(spark, tmp_path, monkeypatch):
@@ -17,11 +17,11 @@ def test_200_passes_neither_grow_the_plan_nor_pile_up_files(spark, tmp_path, mon
 
     monkeypatch.setattr(scratch, "store", watched)
     blocks = JoinedBlocks(scratch, 2)
-    stripe, value = each(np.full, 100_000, blocks.numbers() + 1), blocks.numbers() * 0
+    matrix, value = map_blocks(np.full, 100_000, blocks.numbers() + 1), blocks.numbers() * 0
     blocks.save()
     for _ in range(20):
         for _ in range(10):
-            value = exchange(each(lambda s, v: [v + s[-1]] * 2, stripe, value))[1]
+            value = exchange(map_blocks(lambda s, v: [v + s[-1]] * 2, matrix, value))[1]
         blocks.save()
         assert len(list(tmp_path.iterdir())) <= 3
     assert gather(value) == [[400, 400]]

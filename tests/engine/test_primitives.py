@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairspark.engine import cells
-from fairspark.engine.routes import fetch, push, route_to
+from fairspark.engine.array import all_reduce, exchange, gather, map_blocks, recomputed
+from fairspark.engine.lookup import fetch, plan_for, push
 from fairspark.engine.sorting import Sorting, descending, kth_largest, smallest
-from fairspark.engine.spread import each, exchange, gather, recomputed, total
-from fairspark.engine.stages import Stage
+from fairspark.engine.spark import chunks as cells
+from fairspark.engine.spark.stages import Stage
 from tests.graphs import random_graph
 from tests.harness import StagedBlocks
 
@@ -20,7 +20,7 @@ counts = st.integers(1, 6)
 
 
 def dealt(blocks, values):
-    return each(lambda block, count: values[block::count], blocks.numbers(), blocks.count)
+    return map_blocks(lambda block, count: values[block::count], blocks.numbers(), blocks.count)
 
 
 def whole(spread):
@@ -46,8 +46,10 @@ def test_sorting(values, count):
 def test_routes(keys, count):
     keys, values, blocks = np.array(keys, int), np.arange(20) ** 2, StagedBlocks(count)
     assert list(whole(fetch(dealt(blocks, keys), dealt(blocks, values)))) == list(values[keys])
-    route, slots = route_to(dealt(blocks, keys), each(len, dealt(blocks, values)))
-    assert list(whole(push(route, each(np.bincount, slots)))) == list(np.bincount(keys, None, 20))
+    plan, ghosts = plan_for(dealt(blocks, keys), map_blocks(len, dealt(blocks, values)))
+    assert list(whole(push(plan, map_blocks(np.bincount, ghosts)))) == list(
+        np.bincount(keys, None, 20)
+    )
 
 
 @given(st.integers(1, 40_000), st.randoms())
@@ -67,7 +69,7 @@ def test_a_task_that_misses_a_message_fails():
 def test_independent_exchanges_share_a_stage():
     blocks = StagedBlocks(3)
     numbers = blocks.numbers()
-    sums, lists = total(numbers), exchange(each(lambda n: [n, 10 * n, 100 * n], numbers))
+    sums, lists = all_reduce(numbers), exchange(map_blocks(lambda n: [n, 10 * n, 100 * n], numbers))
     assert gather(sums, lists) == [[3, 3, 3], [[0, 1, 2], [0, 10, 20], [0, 100, 200]]]
     assert blocks.stages == 2
 
@@ -80,10 +82,10 @@ def test_more_blocks_than_nodes():
 
 def test_a_recomputed_value_is_never_stored():
     blocks = StagedBlocks(3)
-    sizes = total(blocks.numbers()) * 10_000
-    large = recomputed(np.arange, sizes)
-    first = total(each(np.sum, large))
-    second = total(each(lambda values, offset: values[-1] + offset, large, first))
+    sizes = all_reduce(blocks.numbers()) * 10_000
+    large = recomputed(lambda size, _: np.arange(size), sizes, blocks.numbers())
+    first = all_reduce(map_blocks(np.sum, large))
+    second = all_reduce(map_blocks(lambda values, offset: values[-1] + offset, large, first))
     expected = 3 * sum(range(30_000))
     assert gather(first, second) == [[expected] * 3, [3 * (29_999 + expected)] * 3]
     assert max(len(by_sender[0]) for by_sender in second.content.home[0].values()) < 1000

@@ -7,7 +7,7 @@ import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
-from fairspark.tables.components import SPARK_3_JAR, SPARK_4_JAR
+from fairspark.io.reading.components import SPARK_3_JAR, SPARK_4_JAR
 
 RELEASE = ".".join(pyspark.__version__.split(".")[:2])
 JARS = {"graphframes": SPARK_3_JAR if RELEASE.startswith("3.") else SPARK_4_JAR}

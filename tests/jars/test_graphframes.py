@@ -2,10 +2,10 @@ import pytest
 from graphframes import GraphFrame
 
 import fairspark
+from fairspark.io.reading.inputs import read_graph
 from fairspark.settings.tables import Input
-from fairspark.tables.inputs import read_graph
 from tests.graphs import random_graph
-from tests.tables.test_inputs import rows, values
+from tests.io.test_inputs import rows, values
 
 
 def state(spark):

@@ -4,8 +4,8 @@ import pytest
 import fairspark
 from fairspark.errors import InputError
 from tests.graphs import random_graph
+from tests.io.test_inputs import read, rows, values
 from tests.jars.conftest import needs
-from tests.tables.test_inputs import read, rows, values
 
 pytestmark = pytest.mark.jars
 

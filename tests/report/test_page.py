@@ -13,11 +13,11 @@ from pydantic_core import to_json
 from fairspark.api.report import report
 from fairspark.api.session import pack
 from fairspark.errors import InputError
+from fairspark.io.publishing.publication import publication
 from fairspark.report import charts, figures
 from fairspark.report.finding import finding
 from fairspark.report.page import render, summary_html
 from fairspark.report.privacy import suppressed
-from fairspark.tables.publishing import publication
 from tests.graphs import graphs, published
 from tests.report.summaries import (
     AWKWARD,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # its parts load when they are first used, which most runs never do
 
-from fairspark.engine.spread import each
+from fairspark.engine.array import map_blocks
 from fairspark.errors import InputError
 from fairspark.links.moves import Moves, with_fields
 from fairspark.links.prediction.examples import FEWEST, examples
@@ -31,7 +31,7 @@ class Model:
     def applied(self, hoods: Neighbourhoods, moves: Moves) -> Moves:
         """The moves with their probabilities."""
         rows = likeness(hoods, pairs_of(hoods.graph, moves))
-        chances = each(_probabilities, self.coefficients, rows, hoods.graph.undirected)
+        chances = map_blocks(_probabilities, self.coefficients, rows, hoods.graph.undirected)
         return with_fields(moves, probability=chances)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.array import gather_sums, map_blocks
 from fairspark.links.choice import Choice
 from fairspark.links.gains import with_gains
 from fairspark.links.moves import Moves
@@ -61,10 +61,12 @@ def _counts(marks: list[int], most: int) -> list[int]:
 def _course(
     problem: Problem, standing: Standing, moves: Moves, counts: list[int], has_probabilities: bool
 ) -> list[dict[str, Any]]:
-    (sums,) = gather_sums(each(_accepted, moves, counts))
+    (sums,) = gather_sums(map_blocks(_accepted, moves, counts))
     course = []
     for count, accepted in zip(counts, sums.tolist(), strict=True):
-        standing = problem.solve(moves[each(np.less, moves["rank"], count)], standing, final=True)
+        standing = problem.solve(
+            moves[map_blocks(np.less, moves["rank"], count)], standing, final=True
+        )
         mean = accepted / count if has_probabilities else None
         course.append({"edges": count, "share": standing.share, "mean_acceptance": mean})
     return course

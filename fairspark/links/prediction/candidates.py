@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairspark.engine.spread import each
+from fairspark.engine.array import map_blocks
 from fairspark.graph.graph import Graph
 from fairspark.links.market import Market
 from fairspark.links.moves import Moves
@@ -34,5 +34,5 @@ def preferred(market: Market, sources: Mask, preference: Array, width: int) -> M
 
 def foremost(graph: Graph, nodes: Mask, priority: Array, count: int) -> Mask:
     """So many of the nodes, by falling priority."""
-    places = graph.sorted_by(each(np.where, nodes, priority, -np.inf)).places()
-    return nodes * each(np.less, places, count)
+    places = graph.sorted_by(map_blocks(np.where, nodes, priority, -np.inf)).places()
+    return nodes * map_blocks(np.less, places, count)

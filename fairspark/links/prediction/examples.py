@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather
+from fairspark.engine.array import gather, map_blocks
 from fairspark.graph.graph import Graph
 from fairspark.links.moves import leading
 from fairspark.links.prediction.neighbourhoods import Neighbourhoods
@@ -39,10 +39,10 @@ class Examples(NamedTuple):
 def examples(graph: Graph, nearby: bool, seed: int) -> Examples:
     """Pairs within two hops, if those are asked for and there are enough. Otherwise any pairs."""
     hoods, hidden = _hide(graph, seed)
-    edges = each(_one_way, hidden, seed) if graph.undirected else hidden
+    edges = map_blocks(_one_way, hidden, seed) if graph.undirected else hidden
     rows = likeness(hoods, edges)
     if nearby:
-        near = each(lambda own: _paths(own) > 0, rows)
+        near = map_blocks(lambda own: _paths(own) > 0, rows)
         found = _matched(hoods, hidden, edges[near], rows[near], 2, seed)
         if len(found.edges) >= FEWEST:
             return found
@@ -53,25 +53,25 @@ def _hide(graph: Graph, seed: int) -> tuple[Neighbourhoods, Array]:
     edges = edge_pairs(graph, graph.edges)
     part = min(_HIDDEN_PART, _MOST_HIDDEN * (1 + graph.undirected) / graph.counts["edges"])
     # Both directions of an undirected edge draw the same lot.
-    lots = each(np.minimum, edges, each(flipped, edges)) if graph.undirected else edges
-    hidden = each(np.less, each(chance, lots, seed, "hide"), part)
-    return Neighbourhoods(graph, edges[each(np.logical_not, hidden)]), edges[hidden]
+    lots = map_blocks(np.minimum, edges, map_blocks(flipped, edges)) if graph.undirected else edges
+    hidden = map_blocks(np.less, map_blocks(chance, lots, seed, "hide"), part)
+    return Neighbourhoods(graph, edges[map_blocks(np.logical_not, hidden)]), edges[hidden]
 
 
 def _matched(
     hoods: Neighbourhoods, hidden: Array, edges: Array, rows: Array, hops: int | str, seed: int
 ) -> Examples:
-    tickets = each(_tickets, edges, seed)
-    sources = each(lambda own: source_of(own).repeat(_DRAWS), edges)
+    tickets = map_blocks(_tickets, edges, seed)
+    sources = map_blocks(lambda own: source_of(own).repeat(_DRAWS), edges)
     drawn = random_pairs(hoods, sources, tickets, hops, seed, "non-edge")
     others = likeness(hoods, drawn)
-    usable = each(_non_edges, drawn, others, hidden)
+    usable = map_blocks(_non_edges, drawn, others, hidden)
     if hops != "any":
         # A candidate is drawn once for each path to it. Thin that out, so that all are as likely.
-        odds = each(chance, tickets, seed, "thin") * each(_paths, others)
-        usable = usable * each(np.less, odds, 1)
-    chosen = each(_first_usable, usable)
-    matched = each(np.floor_divide, chosen, _DRAWS)
+        odds = map_blocks(chance, tickets, seed, "thin") * map_blocks(_paths, others)
+        usable = usable * map_blocks(np.less, odds, 1)
+    chosen = map_blocks(_first_usable, usable)
+    matched = map_blocks(np.floor_divide, chosen, _DRAWS)
     pairs, positive, negative = map(
         np.concatenate, gather(edges[matched], rows[matched], others[chosen])
     )

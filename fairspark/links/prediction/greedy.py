@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairspark.engine.routes import at_own
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.array import gather_sums, map_blocks
+from fairspark.engine.lookup import at_own
 from fairspark.links.choice import Choice, Room, head_of, room_left, times_chosen
 from fairspark.links.market import Market, additions
 from fairspark.links.moves import Moves, no_moves, together
@@ -42,23 +42,24 @@ def _extend(
     problem, pending, promise = market.problem, market.sources, recommender.promise
     for attempt in range(_MOST_ATTEMPTS):
         wanted, room = budget - choice.count, room_left(problem, choice)
-        asked = pending = pending * each(np.greater, room.source, 0)
-        if not (count := int(gather_sums(each(np.count_nonzero, pending))[0])):
+        asked = pending = pending * map_blocks(np.greater, room.source, 0)
+        if not (count := int(gather_sums(map_blocks(np.count_nonzero, pending))[0])):
             return
         left = market.remaining(room, choice.moves) if choice.count else market
         most = 2 * wanted + _FIRST_SOURCES
         if count > most and market.candidates is None:
-            promise = promise or _best_scores(left, recommender.scored(search(left, pending, 1, 0)))
+            if promise is None:
+                promise = _best_scores(left, recommender.scored(search(left, pending, 1, 0)))
             asked, count = foremost(problem.graph, pending, promise, most), most
         spare = int(np.clip(_ALTERNATIVES // count, 2, 256)) if market.competes else 0
         offers = search(left, asked, min(problem.settings.per_source, wanted) + spare, attempt)
-        offering = each(np.greater, times_chosen(problem, offers["src"]), 0)
-        pending = each(np.where, asked, offering, pending)
+        offering = map_blocks(np.greater, times_chosen(problem, offers["src"]), 0)
+        pending = map_blocks(np.where, asked, offering, pending)
         queue = _queue(market, recommender.scored(offers), room)
-        taken = each(head_of, queue, wanted, choice.count)
+        taken = map_blocks(head_of, queue, wanted, choice.count)
         del offers, left, queue  # so that the next job does not store them
         choice.moves = together(choice.moves, taken)
-        choice.count += gather_sums(each(len, taken))[0]
+        choice.count += gather_sums(map_blocks(len, taken))[0]
         if choice.count == budget:
             return
 
@@ -70,7 +71,7 @@ def _queue(market: Market, offers: Moves, room: Room) -> Moves:
     if market.competes:
         offers = admitted(problem, offers, room)
     else:
-        offers = each(_within_room, offers, at_own(room.source, offers["src"]))
+        offers = map_blocks(_within_room, offers, at_own(room.source, offers["src"]))
     return ranked(problem, offers)
 
 
@@ -86,4 +87,4 @@ def _best_scores(market: Market, offers: Moves) -> Array:
         np.maximum.at(scores, own["src"] // blocks, own["score"])
         return scores
 
-    return each(highest, offers, market.problem.graph.sizes, offers.blocks.count)
+    return map_blocks(highest, offers, market.problem.graph.sizes, offers.blocks.count)

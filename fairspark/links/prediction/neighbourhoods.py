@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspark.engine.routes import deliver, fetch, joined, placed, route_to
-from fairspark.engine.spread import Spread, each, exchange
+from fairspark.engine.array import Distributed, exchange, map_blocks
+from fairspark.engine.lookup import deliver, fetch, joined, placed, plan_for
 from fairspark.graph.graph import Graph
 from fairspark.links.lists import ranges
 from fairspark.links.moves import Moves, additions_between, leading
@@ -76,12 +76,16 @@ class Neighbourhoods:
     def __init__(self, graph: Graph, edges: Array | None = None) -> None:
         """Of the graph, or of some of its edges, given as pairs."""
         edges = edge_pairs(graph, graph.edges) if edges is None else edges
-        into = None if graph.undirected else to_sources(each(flipped, edges))
+        into = None if graph.undirected else to_sources(map_blocks(flipped, edges))
         self.graph, self.keys = graph, placed(graph.order, graph.keys)
-        self.own: Spread[Neighbours] = each(
-            Neighbours.between, to_sources(edges), into, each(len, self.keys), graph.blocks.count
+        self.own: Distributed[Neighbours] = map_blocks(
+            Neighbours.between,
+            to_sources(edges),
+            into,
+            map_blocks(len, self.keys),
+            graph.blocks.count,
         )
-        self.degrees = each(lambda own: own.degrees, self.own)
+        self.degrees = map_blocks(lambda own: own.degrees, self.own)
 
     def by_place(self, values: Array) -> Array:
         """From the order in which the graph keeps its nodes."""
@@ -91,20 +95,22 @@ class Neighbourhoods:
         return fetch(self.graph.order, values)
 
     def as_moves(self, pairs: Array) -> Moves:
-        src, dst = (fetch(each(end, pairs), self.keys) for end in (source_of, target_of))
-        moves = each(additions_between, src, dst)
-        return deliver(each(np.mod, src, self.graph.blocks.count), moves)
+        src, dst = (fetch(map_blocks(end, pairs), self.keys) for end in (source_of, target_of))
+        moves = map_blocks(additions_between, src, dst)
+        return deliver(map_blocks(np.mod, src, self.graph.blocks.count), moves)
 
     def lists(self, nodes: Array, lengths: Array, limit: int) -> Array:
         """So many neighbours of each of any nodes, joined. No length may be above the limit."""
-        route, slots = route_to(nodes, each(len, self.keys))
-        sent = each(lambda r, own: [own.lists(rows, limit) for rows in r.exports], route, self.own)
-        return each(_unpacked, exchange(sent), slots, lengths)
+        plan, ghosts = plan_for(nodes, map_blocks(len, self.keys))
+        sent = map_blocks(
+            lambda r, own: [own.lists(rows, limit) for rows in r.exports], plan, self.own
+        )
+        return map_blocks(_unpacked, exchange(sent), ghosts, lengths)
 
     def at(self, nodes: Array, offsets: Array) -> Array:
         """One neighbour of each of any nodes."""
         errand = Errand(nodes, nodes, offsets)
-        return errand.back(each(Neighbours.at, self.own, *errand.questions))
+        return errand.back(map_blocks(Neighbours.at, self.own, *errand.questions))
 
 
 def _merged(out: np.ndarray, into: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +126,7 @@ def _merged(out: np.ndarray, into: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _unpacked(
-    inbox: list[tuple[np.ndarray, np.ndarray]], slots: np.ndarray, lengths: np.ndarray
+    inbox: list[tuple[np.ndarray, np.ndarray]], ghosts: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
     sent, members = (joined(list(parts)) for parts in zip(*inbox, strict=True))
-    return members[ranges((np.cumsum(sent) - sent)[slots], lengths)]
+    return members[ranges((np.cumsum(sent) - sent)[ghosts], lengths)]

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fairspark.engine.routes import cuts_between, deliver, fetch, group_by_owner, inverse, joined
-from fairspark.engine.spread import Spread, each, exchange, gather
-from fairspark.graph.edges import Edges, Stripe
+from fairspark.engine.array import Distributed, exchange, gather, map_blocks
+from fairspark.engine.lookup import cuts_between, deliver, fetch, group_by_owner, inverse, joined
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
 from fairspark.links.moves import Moves
 
-Array = Spread[np.ndarray]
+Array = Distributed[np.ndarray]
 
 _BATCH = 1 << 21  # neighbours that a block holds at a time for the pairs or sources in hand
 
@@ -36,17 +36,17 @@ def flipped(pairs: np.ndarray) -> np.ndarray:
 
 
 def pairs_of(graph: Graph, moves: Moves) -> Array:
-    return each(paired, fetch(moves["src"], graph.order), fetch(moves["new"], graph.order))
+    return map_blocks(paired, fetch(moves["src"], graph.order), fetch(moves["new"], graph.order))
 
 
 def edge_pairs(graph: Graph, layer: Edges) -> Array:
     """A layer's edges without its self-loops."""
-    return each(_edge_pairs, layer.stripe, graph.order, layer.at_targets(graph.order))
+    return map_blocks(_edge_pairs, layer.matrix, graph.order, layer.at_targets(graph.order))
 
 
 def to_sources(pairs: Array) -> Array:
     count = pairs.blocks.count
-    return deliver(each(lambda own: source_of(own) % count, pairs), pairs)
+    return deliver(map_blocks(lambda own: source_of(own) % count, pairs), pairs)
 
 
 def chance(values: np.ndarray, seed: int, purpose: str) -> np.ndarray:
@@ -56,14 +56,14 @@ def chance(values: np.ndarray, seed: int, purpose: str) -> np.ndarray:
     return (mixed >> np.uint64(11)) / 2.0**53
 
 
-def batches(costs: Array) -> Iterator[Spread[slice]]:
+def batches(costs: Array) -> Iterator[Distributed[slice]]:
     """Slices of bounded cost. What is made of one is stored before the next begins."""
-    numbers = each(lambda own: (np.cumsum(own) - own) // _BATCH, costs)
-    last = max(gather(each(lambda own: int(own.max(initial=0)), numbers))[0])
+    numbers = map_blocks(lambda own: (np.cumsum(own) - own) // _BATCH, costs)
+    last = max(gather(map_blocks(lambda own: int(own.max(initial=0)), numbers))[0])
     for number in range(last + 1):
         if number:
             costs.blocks.save()
-        yield each(lambda own, n: slice(*np.searchsorted(own, [n, n + 1])), numbers, number)
+        yield map_blocks(lambda own, n: slice(*np.searchsorted(own, [n, n + 1])), numbers, number)
 
 
 class Errand:
@@ -71,17 +71,17 @@ class Errand:
 
     def __init__(self, nodes: Array, *questions: Array) -> None:
         count = nodes.blocks.count
-        grouping = each(lambda own: group_by_owner(own % count, count), nodes)
+        grouping = map_blocks(lambda own: group_by_owner(own % count, count), nodes)
         self._order, cuts = grouping[0], grouping[1]
-        inboxes = [exchange(each(np.split, rows[self._order], cuts)) for rows in questions]
-        self._senders = each(cuts_between, inboxes[0])
-        self.questions = [each(joined, inbox) for inbox in inboxes]
+        inboxes = [exchange(map_blocks(np.split, rows[self._order], cuts)) for rows in questions]
+        self._senders = map_blocks(cuts_between, inboxes[0])
+        self.questions = [map_blocks(joined, inbox) for inbox in inboxes]
 
     def back(self, answers: Array) -> Array:
-        inbox = exchange(each(np.split, answers, self._senders))
-        return each(joined, inbox)[each(inverse, self._order)]
+        inbox = exchange(map_blocks(np.split, answers, self._senders))
+        return map_blocks(joined, inbox)[map_blocks(inverse, self._order)]
 
 
-def _edge_pairs(stripe: Stripe, places: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    sources = places.repeat(stripe.degrees)
+def _edge_pairs(matrix: BlockMatrix, places: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    sources = places.repeat(matrix.degrees)
     return paired(sources, targets)[sources != targets]

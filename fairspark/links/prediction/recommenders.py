@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspark.engine.routes import fetch
-from fairspark.engine.spread import each
+from fairspark.engine.array import map_blocks
+from fairspark.engine.lookup import fetch
 from fairspark.links.market import Market
 from fairspark.links.moves import Moves, edge_weights, with_fields
 from fairspark.links.nearby import Mask
@@ -60,7 +60,7 @@ def _similarity(hoods: Neighbourhoods, score: Score, promise: Array | None) -> R
         return most_similar(hoods, market, sources, score, width + _SPARE)
 
     return Recommender(
-        lambda moves: each(score, likeness(hoods, pairs_of(graph, moves))),
+        lambda moves: map_blocks(score, likeness(hoods, pairs_of(graph, moves))),
         (search, _preferring(graph.full(0))),
         promise,
     )
@@ -70,15 +70,15 @@ def _random(hoods: Neighbourhoods, seed: int) -> Recommender:
     graph = hoods.graph
 
     def search(market: Market, sources: Mask, width: int, attempt: int) -> Moves:
-        tickets = each(_tickets, graph.order[sources], width + _SPARE)
+        tickets = map_blocks(_tickets, graph.order[sources], width + _SPARE)
         hops, purpose = market.problem.settings.hops, f"draw {attempt}"
-        drawn = random_pairs(hoods, each(source_of, tickets), tickets, hops, seed, purpose)
-        return _allowed(hoods, market, each(np.unique, drawn))
+        drawn = random_pairs(hoods, map_blocks(source_of, tickets), tickets, hops, seed, purpose)
+        return _allowed(hoods, market, map_blocks(np.unique, drawn))
 
     return Recommender(
-        lambda moves: each(chance, pairs_of(graph, moves), seed, "score"),
-        (search, _preferring(each(chance, graph.order, seed, "target"))),
-        each(chance, graph.order, seed, "source"),
+        lambda moves: map_blocks(chance, pairs_of(graph, moves), seed, "score"),
+        (search, _preferring(map_blocks(chance, graph.order, seed, "target"))),
+        map_blocks(chance, graph.order, seed, "source"),
     )
 
 
@@ -87,7 +87,7 @@ def _tickets(nodes: np.ndarray, count: int) -> np.ndarray:
 
 
 def _followers(hoods: Neighbourhoods, market: Market, sources: Mask) -> Moves:
-    pairs = each(
+    pairs = map_blocks(
         lambda own, asking: own.pairs[asking.repeat(own.degrees) & (own.ways == IN)],
         hoods.own,
         hoods.by_place(sources),
@@ -97,6 +97,6 @@ def _followers(hoods: Neighbourhoods, market: Market, sources: Mask) -> Moves:
 
 def _allowed(hoods: Neighbourhoods, market: Market, pairs: Array) -> Moves:
     graph = hoods.graph
-    moves = hoods.as_moves(each(lambda own: own[source_of(own) != target_of(own)], pairs))
-    fresh = each(np.equal, edge_weights(graph, graph.edges, moves, "new"), 0)
+    moves = hoods.as_moves(map_blocks(lambda own: own[source_of(own) != target_of(own)], pairs))
+    fresh = map_blocks(np.equal, edge_weights(graph, graph.edges, moves, "new"), 0)
     return market.unspent(moves[fresh], "new")

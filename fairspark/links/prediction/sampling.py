@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fairspark.engine.routes import fetch
-from fairspark.engine.spread import each
+from fairspark.engine.array import map_blocks
+from fairspark.engine.lookup import fetch
 from fairspark.links.prediction.neighbourhoods import Neighbourhoods, Neighbours
 from fairspark.links.prediction.places import Array, Errand, chance, paired, source_of, target_of
 
@@ -13,27 +13,33 @@ def random_pairs(
 ) -> Array:
     """A pair for each source, decided by its ticket. It may be an edge, or a node with itself."""
     if not isinstance(hops, int):
-        ends = each(_below, each(chance, tickets, seed, purpose), hoods.graph.node_count)
-        return each(paired, sources, ends)
+        ends = map_blocks(
+            _below, map_blocks(chance, tickets, seed, purpose), hoods.graph.node_count
+        )
+        return map_blocks(paired, sources, ends)
     ends = sources
     for left in range(hops, 0, -2):
-        draws = each(chance, tickets, seed, f"{purpose} {left}")
+        draws = map_blocks(chance, tickets, seed, f"{purpose} {left}")
         if left == 1:
-            ends = hoods.at(ends, each(_below, draws, fetch(ends, hoods.degrees)))
+            ends = hoods.at(ends, map_blocks(_below, draws, fetch(ends, hoods.degrees)))
         else:
             ends = _two_steps(hoods, ends, draws)
-    return each(paired, sources, ends)
+    return map_blocks(paired, sources, ends)
 
 
 def _two_steps(hoods: Neighbourhoods, nodes: Array, draws: Array) -> Array:
     """The end of a path of one or two steps, of which each is as likely as any other."""
     errand = Errand(nodes, nodes, draws)
     nodes, draws = errand.questions
-    steps = each(Neighbours.around, hoods.own, each(np.unique, nodes))
-    paths = each(_paths, nodes, draws, steps, fetch(each(target_of, steps), hoods.degrees))
+    steps = map_blocks(Neighbours.around, hoods.own, map_blocks(np.unique, nodes))
+    paths = map_blocks(
+        _paths, nodes, draws, steps, fetch(map_blocks(target_of, steps), hoods.degrees)
+    )
     ends = hoods.at(paths["middle"], paths["offset"])
     # The path that leads back stands for its first step.
-    return errand.back(each(np.where, each(np.equal, ends, nodes), paths["middle"], ends))
+    return errand.back(
+        map_blocks(np.where, map_blocks(np.equal, ends, nodes), paths["middle"], ends)
+    )
 
 
 def _paths(

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fairspark.engine.routes import fetch, keys_of
+from fairspark.engine.array import Distributed, gather_sums, map_blocks
+from fairspark.engine.lookup import fetch, keys_of
 from fairspark.engine.sorting import descending
-from fairspark.engine.spread import Spread, each, gather_sums
 from fairspark.links.market import Market
 from fairspark.links.moves import Moves, leading, together
 from fairspark.links.nearby import Mask
@@ -37,10 +37,10 @@ def most_similar(
     hoods: Neighbourhoods, market: Market, sources: Mask, score: Score, width: int
 ) -> Moves:
     """For each source, the `width` allowed targets that score best on the paths that it follows."""
-    nodes = keys_of(each(len, hoods.keys))[hoods.by_place(sources)]
-    degrees = each(Neighbours.degree, hoods.own, nodes)
+    nodes = keys_of(map_blocks(len, hoods.keys))[hoods.by_place(sources)]
+    degrees = map_blocks(Neighbours.degree, hoods.own, nodes)
     paths = together(*[_path_counts(hoods, nodes[part]) for part in batches(degrees)])
-    (totals,) = gather_sums(each(_paths_within, paths, _ALLOWANCES))
+    (totals,) = gather_sums(map_blocks(_paths_within, paths, _ALLOWANCES))
     allowance = int(_ALLOWANCES[totals <= _PATHS].max(initial=_ALLOWANCES[0]))
     open_degrees = hoods.degrees * hoods.by_place(market.targets)
     spent = [to_sources(edge_pairs(market.problem.graph, layer)) for layer in market.spent]
@@ -48,16 +48,16 @@ def most_similar(
 
     def best(some: Array) -> Array:
         reached = _reached(hoods, some, allowance, banned)
-        targets = fetch(each(target_of, reached["pairs"]), open_degrees)
-        return each(_best, hoods.own, reached, targets, score, width)
+        targets = fetch(map_blocks(target_of, reached["pairs"]), open_degrees)
+        return map_blocks(_best, hoods.own, reached, targets, score, width)
 
-    costs = each(np.minimum, paths, allowance) + degrees
+    costs = map_blocks(np.minimum, paths, allowance) + degrees
     return hoods.as_moves(together(*[best(nodes[part]) for part in batches(costs)]))
 
 
 def _first_steps(hoods: Neighbourhoods, nodes: Array) -> tuple[Array, Array]:
-    steps = each(Neighbours.around, hoods.own, nodes)
-    return steps, fetch(each(target_of, steps), hoods.degrees)
+    steps = map_blocks(Neighbours.around, hoods.own, nodes)
+    return steps, fetch(map_blocks(target_of, steps), hoods.degrees)
 
 
 def _path_counts(hoods: Neighbourhoods, nodes: Array) -> Array:
@@ -65,17 +65,19 @@ def _path_counts(hoods: Neighbourhoods, nodes: Array) -> Array:
         rows = np.searchsorted(own, source_of(steps))
         return np.bincount(rows, onward, len(own)).astype(np.int64)
 
-    return each(count, nodes, *_first_steps(hoods, nodes))
+    return map_blocks(count, nodes, *_first_steps(hoods, nodes))
 
 
 def _paths_within(paths: np.ndarray, allowances: np.ndarray) -> np.ndarray:
     return np.array([paths.clip(0, allowance).sum() for allowance in allowances])
 
 
-def _reached(hoods: Neighbourhoods, nodes: Array, allowance: int, banned: Array) -> Spread[_Arrays]:
-    followed = each(_followed, *_first_steps(hoods, nodes), allowance)
-    ends = hoods.lists(each(target_of, followed["steps"]), followed["lengths"], allowance)
-    return each(_tallied, hoods.own, followed, ends, banned)
+def _reached(
+    hoods: Neighbourhoods, nodes: Array, allowance: int, banned: Array
+) -> Distributed[_Arrays]:
+    followed = map_blocks(_followed, *_first_steps(hoods, nodes), allowance)
+    ends = hoods.lists(map_blocks(target_of, followed["steps"]), followed["lengths"], allowance)
+    return map_blocks(_tallied, hoods.own, followed, ends, banned)
 
 
 def _followed(steps: np.ndarray, onward: np.ndarray, allowance: int) -> _Arrays:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairspark.engine.spread import each, gather_sums
+from fairspark.engine.array import gather_sums, map_blocks
 from fairspark.links.gains import with_gains
 from fairspark.links.market import Market, distinct_moves
 from fairspark.links.moves import Moves, additions_between, together
@@ -25,7 +25,9 @@ def modelled_rules(problem: Problem, rules: Rules, start: Standing) -> tuple[Rul
     """The rules with the user's candidates, or a shortlist, and the model's probabilities."""
     model, hoods = train(problem), Neighbourhoods(problem.graph)
     market = open_market(problem, rules, start)
-    candidates = model.applied(hoods, market.candidates or _shortlist(hoods, market))
+    candidates = model.applied(
+        hoods, _shortlist(hoods, market) if market.candidates is None else market.candidates
+    )
     return replace(rules, candidates=candidates, has_probabilities=True), model
 
 
@@ -36,15 +38,15 @@ def _shortlist(hoods: Neighbourhoods, market: Market) -> Moves:
     if settings.top_k != "all":
         quota = min(quota, max(1, settings.top_k))
         sources = foremost(graph, sources, market.bounds, 8 * settings.top_k + _FIRST_SOURCES)
-    count = max(1, gather_sums(each(np.count_nonzero, sources))[0])
+    count = max(1, gather_sums(map_blocks(np.count_nonzero, sources))[0])
     width = quota + min(_ALTERNATIVES // count, 256 if settings.per_target else 32)
     found = [offers_of(market, sources, width)]
     if settings.hops != 1:
         similar = most_similar(hoods, market, sources, adamic_adar, 2 * width)
         similar = with_gains(problem, market.standing, similar)
-        found.append(similar[each(np.greater, similar["score"], 0)])
+        found.append(similar[map_blocks(np.greater, similar["score"], 0)])
         if not graph.undirected:
             followers = replace(problem, settings=replace(settings, hops=1))
             found.append(offers_of(replace(market, problem=followers), sources, width))
-    pairs = each(distinct_moves, together(*found))
-    return each(additions_between, pairs["src"], pairs["new"])
+    pairs = map_blocks(distinct_moves, together(*found))
+    return map_blocks(additions_between, pairs["src"], pairs["new"])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fairspark.engine.routes import fetch
-from fairspark.engine.spread import each
+from fairspark.engine.array import map_blocks
+from fairspark.engine.lookup import fetch
 from fairspark.links.moves import together
 from fairspark.links.prediction.neighbourhoods import IN, OUT, Neighbourhoods, Neighbours
 from fairspark.links.prediction.places import (
@@ -31,16 +31,19 @@ LIKENESS = np.dtype(
 
 def likeness(hoods: Neighbourhoods, pairs: Array) -> Array:
     """A row for each pair. Only the shorter list of neighbours travels, so a hub's stays put."""
-    both = each(lambda own: np.column_stack([own.degrees, own.in_degrees]), hoods.own)
-    src, dst = fetch(each(source_of, pairs), hoods.degrees), fetch(each(target_of, pairs), both)
-    turned = each(np.less, src, dst[:, 0])
-    pairs = each(lambda own, t: np.where(t, flipped(own), own), pairs, turned)
-    errand = Errand(each(source_of, pairs), pairs, each(np.minimum, src, dst[:, 0]))
+    both = map_blocks(lambda own: np.column_stack([own.degrees, own.in_degrees]), hoods.own)
+    src, dst = (
+        fetch(map_blocks(source_of, pairs), hoods.degrees),
+        fetch(map_blocks(target_of, pairs), both),
+    )
+    turned = map_blocks(np.less, src, dst[:, 0])
+    pairs = map_blocks(lambda own, t: np.where(t, flipped(own), own), pairs, turned)
+    errand = Errand(map_blocks(source_of, pairs), pairs, map_blocks(np.minimum, src, dst[:, 0]))
     hosted, costs = errand.questions
-    order = each(np.argsort, hosted)  # so that look-ups stay within one node's list
+    order = map_blocks(np.argsort, hosted)  # so that look-ups stay within one node's list
     hosted, costs = hosted[order], costs[order]
     found = together(*[_shared(hoods, hosted[part], costs[part]) for part in batches(costs + 1)])
-    return each(_rows, errand.back(found[each(np.argsort, order)]), src, dst, turned)
+    return map_blocks(_rows, errand.back(found[map_blocks(np.argsort, order)]), src, dst, turned)
 
 
 def adamic_adar(rows: np.ndarray) -> np.ndarray:
@@ -58,9 +61,11 @@ def rarity(degrees: np.ndarray) -> np.ndarray:
 
 
 def _shared(hoods: Neighbourhoods, pairs: Array, lengths: Array) -> Array:
-    guests = hoods.lists(each(target_of, pairs), lengths, hoods.graph.node_count)
-    common = each(_common, hoods.own, pairs, lengths, guests)
-    return each(_sums, hoods.own, pairs, common["pair"], fetch(common["neighbour"], hoods.degrees))
+    guests = hoods.lists(map_blocks(target_of, pairs), lengths, hoods.graph.node_count)
+    common = map_blocks(_common, hoods.own, pairs, lengths, guests)
+    return map_blocks(
+        _sums, hoods.own, pairs, common["pair"], fetch(common["neighbour"], hoods.degrees)
+    )
 
 
 def _common(

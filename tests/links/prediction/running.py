@@ -9,26 +9,32 @@ import pandas as pd
 
 from fairspark.analyses.recommend import link_problem
 from fairspark.api import jobs
-from fairspark.engine.spread import gather
-from fairspark.engine.tasks import Outcome
+from fairspark.engine.array import gather
+from fairspark.engine.program import Outcome
 from fairspark.graph.ids import ids_for
 from fairspark.links.rules import read_rules
+from fairspark.results.summary import Summary
 from tests.graphs import Example
 
 
 def call(function, example, **settings):
-    def analysis(case):
-        problem, rules = link_problem(case), read_rules(case.graph, case.side_tables)
-        return Outcome({"result": function(problem, rules, problem.solve())}, {})
+    found = []
+
+    def analysis(context):
+        problem, rules = link_problem(context), read_rules(context.graph, context.side_tables)
+        return found.append(function(problem, rules, problem.solve())) or Outcome(Summary())
 
     with mock.patch.object(jobs, "RECOMMEND", replace(jobs.RECOMMEND, analysis=analysis)):
-        return example.run("recommend", **{"tolerance": 1e-9} | settings).summary["result"]
+        example.run("recommend", **{"tolerance": 1e-9} | settings)
+    return found[0]
 
 
 def frame(graph, moves, rows=None):
     """The moves in the users' ids, with the fields of a row for each."""
     src, dst, rows = gather(
-        ids_for(graph.ids, moves["src"]), ids_for(graph.ids, moves["new"]), rows or moves
+        ids_for(graph.ids, moves["src"]),
+        ids_for(graph.ids, moves["new"]),
+        moves if rows is None else rows,
     )
     ends = {
         name: [node for part in parts for node in part.to_pylist()]

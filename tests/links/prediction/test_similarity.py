@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairspark.engine.spread import each
+from fairspark.engine.array import map_blocks
 from fairspark.links.market import Market
 from fairspark.links.prediction import places, search
 from fairspark.links.prediction.neighbourhoods import Neighbourhoods
@@ -33,7 +33,9 @@ def test_likeness_agrees_with_networkx(example, blocks, batch):
 
     def run(problem, *_):
         graph, hoods = problem.graph, Neighbourhoods(problem.graph)
-        pairs = each(lambda o: places.paired(o[:, None], np.arange(dense.n)).ravel(), graph.order)
+        pairs = map_blocks(
+            lambda o: places.paired(o[:, None], np.arange(dense.n)).ravel(), graph.order
+        )
         moves = hoods.as_moves(pairs)
         return frame(graph, moves, likeness(hoods, places.pairs_of(graph, moves)))
 
@@ -93,10 +95,10 @@ def test_random_pairs_lie_within_the_hops_and_follow_each_path_alike(hops):
 
     def run(problem, *_):
         hoods = Neighbourhoods(problem.graph)
-        tickets = each(
+        tickets = map_blocks(
             lambda o: places.paired(o[:, None], np.arange(draws)).ravel(), problem.graph.order
         )
-        drawn = random_pairs(hoods, each(places.source_of, tickets), tickets, hops, 0, "test")
+        drawn = random_pairs(hoods, map_blocks(places.source_of, tickets), tickets, hops, 0, "test")
         return frame(problem.graph, hoods.as_moves(drawn))
 
     found, counts = call(run, example, blocks=3), np.zeros((dense.n, dense.n))

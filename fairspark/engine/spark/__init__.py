@@ -1,0 +1,1 @@
+"""Run the blocks on Spark, with a DataFrame join for each pass."""

@@ -1,0 +1,36 @@
+"""The groups that an attribute divides the nodes into."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from fairspark.engine.array import Distributed, map_blocks, recomputed
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The groups of one attribute. Unlabelled nodes have the code one past the last name."""
+
+    attribute: str
+    names: list[str]
+    codes: Distributed[np.ndarray]
+    sizes: np.ndarray  # by code, so the unlabelled come last
+    merged_rows: int = 0  # of the node table, whose label was another spelling of a name
+
+    @property
+    def unlabelled(self) -> int:
+        return len(self.names)
+
+    def sums(self, values: Distributed[np.ndarray] | None = None) -> Distributed[np.ndarray]:
+        """Each block's sum of a vector by code, or its number of nodes."""
+        return map_blocks(np.bincount, self.codes, values, len(self.sizes))
+
+    def members(self, codes: list[int], weights: ArrayLike = 1.0) -> Distributed[np.ndarray]:
+        """A column for each of these codes: its weight on its nodes, and zero elsewhere."""
+        rows = np.equal.outer(np.arange(len(self.sizes)), codes) * np.asarray(weights)
+        return recomputed(np.take, rows, self.codes, 0)
+
+    def labels(self) -> Distributed[pa.Array]:
+        return map_blocks(pa.Array.take, pa.array([*self.names, None], pa.string()), self.codes)

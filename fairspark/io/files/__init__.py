@@ -1,0 +1,33 @@
+"""The one adapter for file operations: Hadoop's file systems, or pyarrow's where there is no JVM.
+
+Paths are strings as Spark takes them, so nothing in them is percent-encoded. Failures are OSError.
+"""
+
+import re
+
+from pyarrow import ArrowException, fs
+from pyspark.sql import SparkSession
+
+from fairspark.errors import InputError
+from fairspark.io.files.arrow import ArrowFiles, LocalFiles
+from fairspark.io.files.contract import Entry, Files, split_uri
+from fairspark.io.files.hadoop import HadoopFiles
+from fairspark.jvm import has_jvm
+
+__all__ = ["Entry", "Files", "LocalFiles", "files_at", "split_uri"]
+
+
+def files_at(spark: SparkSession | None, path: str) -> Files:
+    """The file system that holds a path or glob."""
+    scheme, authority, _ = split_uri(path)
+    try:
+        if scheme != "file" and has_jvm(spark):
+            hadoop = HadoopFiles(spark, f"{scheme}://{authority}/" if scheme else "/")
+            # Hadoop starts a chmod process for each local file, and adds a checksum file.
+            return LocalFiles() if hadoop.qualified("/").startswith("file:") else hadoop
+        if scheme in ("", "file"):
+            return LocalFiles()
+        system, prefix = fs.FileSystem.from_uri(f"{re.sub('^s3.$', 's3', scheme)}://{authority}/")
+        return ArrowFiles(system, f"{scheme}://{authority}", prefix.rstrip("/"))
+    except (OSError, ArrowException) as error:
+        raise InputError(f"Cannot open the file system '{scheme}': {error}") from error

@@ -1,0 +1,1 @@
+"""Write a result so that its folder always holds a whole one, or none."""

@@ -1,0 +1,99 @@
+"""Catalog tables: where an input's files lie, and saving a result under a prefix."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from urllib.parse import unquote
+
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql import DataFrame, SparkSession
+
+from fairspark.errors import InputError
+from fairspark.io.files import files_at
+from fairspark.io.files.globs import literal
+
+# Marks a table as fairspark's, and lists the tables that were registered with it.
+_PROPERTY = "fairspark.tables"
+
+
+def locations(spark: SparkSession, name: str) -> list[str]:
+    """The URIs that hold a table's or a view's data; empty if there is no such table."""
+    try:
+        if not spark.catalog.tableExists(name):
+            return []
+    except (AnalysisException, ParseException):  # not even a table's name
+        return []
+    rows = spark.sql("DESCRIBE TABLE EXTENDED IDENTIFIER(:name)", args={"name": name}).collect()
+    stated = [row[1] for row in rows if row[0] == "Location" and "/" in row[1]]
+    # Catalogs differ on whether a location has a scheme, and on whether it is percent-encoded.
+    stated = [files_at(spark, at).qualified(at) if at.startswith("/") else at for at in stated]
+    return [*stated, *map(unquote, stated)] or files_read_by(spark.table(name))
+
+
+def files_read_by(rows: DataFrame) -> list[str]:
+    """The URIs behind a query. A part file stands for its whole folder."""
+    return sorted({re.sub("/part-[^/]*$", "", unquote(uri)) for uri in rows.inputFiles()})
+
+
+def check_register(spark: SparkSession, prefix: str, names: Collection[str]) -> None:
+    """Raise InputError if `register` would refuse, so that a run can stop before it solves."""
+    if not re.fullmatch(r"([\w-]+\.)*\w+", prefix):
+        raise InputError(
+            f"--register is {prefix!r}. Use letters, digits and _, as in reports.weekly."
+        )
+    schema = prefix.rpartition(".")[0]
+    if schema and not spark.catalog.databaseExists(_quoted(schema)):
+        raise InputError(f"--register names the schema {schema}, which does not exist. Create it.")
+    for name in names:
+        table = _quoted(f"{prefix}_{name}")
+        if spark.catalog.tableExists(table) and not _registered_with(spark, table):
+            raise InputError(
+                f"The table {prefix}_{name} exists, and fairspark did not make it. "
+                "Choose another prefix for --register."
+            )
+
+
+def register(spark: SparkSession, folder: str, prefix: str, names: Collection[str]) -> None:
+    """Save these tables of a result as PREFIX_name, in place of all that the prefix had."""
+    check_register(spark, prefix, names)
+    folder = files_at(spark, folder).qualified(folder)
+    tables = {name: _quoted(f"{prefix}_{name}") for name in names}
+    earlier = {name for table in tables.values() for name in _registered_with(spark, table)}
+    for name in sorted(earlier.difference(names)):
+        if _registered_with(spark, stale := _quoted(f"{prefix}_{name}")):
+            spark.sql(f"DROP TABLE {stale}")
+    for name, table in tables.items():
+        _save(spark, literal(f"{folder}/{name}"), table, mark=",".join(names))
+
+
+def _save(spark: SparkSession, path: str, table: str, mark: str) -> None:
+    rows = spark.read.parquet(path)
+    try:
+        rows.writeTo(table).tableProperty(_PROPERTY, mark).createOrReplace()
+    except AnalysisException as error:
+        if "UNSUPPORTED_FEATURE.TABLE_OPERATION" not in str(error):
+            raise
+        # Spark's own catalog cannot replace a table. A copy in its warehouse would outlive a
+        # catalog held in memory and block the next run, so the table points at the result.
+        spark.sql(f"DROP TABLE IF EXISTS {table}")
+        spark.sql(
+            f"CREATE TABLE {table} USING parquet LOCATION {_text(path)} "
+            f"TBLPROPERTIES ({_text(_PROPERTY)} = {_text(mark)})"
+        )
+
+
+def _registered_with(spark: SparkSession, table: str) -> list[str]:
+    if not spark.catalog.tableExists(table):
+        return []
+    rows = spark.sql(f"SHOW TBLPROPERTIES {table}").collect()
+    return [name for row in rows if row.key == _PROPERTY for name in row.value.split(",")]
+
+
+def _quoted(name: str) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in name.split("."))
+
+
+def _text(value: str) -> str:
+    """A SQL string, for the clauses that take no parameter. Spark would expand a bare ${...}."""
+    return "'" + re.sub(r"['\\$]", r"\\\g<0>", value).replace("${", "$\\{") + "'"

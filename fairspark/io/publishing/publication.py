@@ -1,0 +1,165 @@
+"""Publish a run's folder so that it holds one whole result, whenever the run is cut off."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from posixpath import dirname
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from fairspark.errors import FairsparkError, InputError
+from fairspark.io.files import Files, files_at
+from fairspark.io.publishing.lock import FolderInUse, Lock, is_locked
+from fairspark.io.publishing.overlap import refuse_overlap
+from fairspark.io.publishing.staging import Staging, files_under, leftovers
+from fairspark.io.publishing.summary import (
+    SUMMARY,
+    WRITTEN,
+    as_json,
+    required_summary,
+    stored_summary,
+)
+
+
+class Publication:
+    """Writes a result's files. None of them shows in the folder before `commit`."""
+
+    def __init__(self, files: Files, folder: str, lock: Lock, staging: Staging) -> None:
+        self._files, self._folder, self._lock, self._staging = files, folder, lock, staging
+        self._unfinished: set[str] = set()
+        self.scratch = staging.scratch
+
+    def write_tables(self, tables: Mapping[str, DataFrame | pa.Table]) -> None:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self.write_table, tables, tables.values()))
+
+    def write_table(self, name: str, table: DataFrame | pa.Table) -> None:
+        with self._writing(name) as path:
+            if isinstance(table, pa.Table):
+                self._files.write_parquet(f"{path}/part-00000.parquet", table)
+            else:
+                table.write.parquet(path)
+            # Even an empty table has a part file, unless it went to another machine's disk.
+            if all(part.startswith(("_", ".")) for part in self._files.list(path)):
+                raise InputError(
+                    f"Spark wrote to a {self._folder} that this machine does not see. "
+                    "Choose an --output on a file system that both reach."
+                )
+
+    def write_file(self, name: str, text: str) -> None:
+        with self._writing(name) as path:
+            self._files.write_bytes(path, text.encode())
+
+    def commit(self, summary: Mapping[str, Any], kept: Iterable[str] = ()) -> dict[str, Any]:
+        """Replace the old result, but for its files in `kept`. Returns the summary as stored."""
+        if self._unfinished:
+            raise FairsparkError(f"{min(self._unfinished)} was not written to the end.")
+        names = self._files.list(self._staging.result)
+        staged = [files_under(self._files, self._staging.result, name) for name in names]
+        data = as_json({**summary, WRITTEN: sorted(set(kept).union(*staged))})
+        self._files.write_bytes(f"{self._staging.result}/{SUMMARY}", data + b"\n")
+        old = self.claim(names)
+        self._lock.check()
+        self._staging.commit(obsolete=old.difference(kept))
+        self._staging.settle()
+        return json.loads(data)
+
+    def claim(self, names: Iterable[str]) -> set[str]:
+        """Refuse names under which something else lies. Returns the old result's files."""
+        summary = stored_summary(self._files, self._folder)
+        old = {SUMMARY, *summary[WRITTEN]} if summary else set()
+        for name in (SUMMARY, *names):
+            if foreign := files_under(self._files, self._folder, name) - old:
+                raise InputError(
+                    f"{self._folder} holds {min(foreign)}, which is no part of a fairspark result. "
+                    "Move it away, or choose another --output."
+                )
+        return old
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[str]:
+        if not re.fullmatch(r"[a-z][\w.-]*", name) or name == SUMMARY:
+            raise ValueError(f"{name!r} cannot name a part of a result.")
+        self._unfinished.add(name)
+        yield f"{self._staging.result}/{name}"
+        self._unfinished.discard(name)
+
+
+@contextmanager
+def publication(
+    spark: SparkSession | None,
+    folder: str,
+    overwrite: bool = False,
+    inputs: Iterable[str | DataFrame | None] = (),
+    names: Iterable[str] = (),
+) -> Iterator[Publication]:
+    """Hold a folder for one run, which reads `inputs` and expects to write `names`."""
+    refuse_overlap(spark, folder, inputs)
+    files, folder = _locate(spark, folder)
+    with _exclusive(files, folder) as run:
+        if not overwrite and stored_summary(files, folder):
+            raise InputError(f"{folder} holds a finished run. Add --overwrite to replace it.")
+        run.claim(names)
+        yield run
+
+
+def recover(spark: SparkSession | None, folder: str) -> None:
+    """Finish or drop what a dead run left in staging. A live run is left alone."""
+    files, folder = _locate(spark, folder)
+    has_traces = any(name.startswith("_fairspark-") for name in files.list(folder))
+    if has_traces and not is_locked(files, folder):
+        try:
+            with suppress(FolderInUse), _exclusive(files, folder):
+                pass
+        except (InputError, OSError):  # the folder is read-only
+            if not files.exists(f"{folder}/{SUMMARY}"):
+                raise
+
+
+def read_summary(spark: SparkSession | None, folder: str) -> dict[str, Any]:
+    recover(spark, folder)
+    files, folder = _locate(spark, folder)
+    if not files.exists(f"{folder}/{SUMMARY}") and is_locked(files, folder):
+        raise FolderInUse(f"{folder} holds no finished result yet: a run has it locked.")
+    return required_summary(files, folder)
+
+
+def replace_file(spark: SparkSession | None, folder: str, name: str, text: str) -> None:
+    """Write one file of a finished result anew."""
+    files, folder = _locate(spark, folder)
+    with _exclusive(files, folder) as run:
+        summary = required_summary(files, folder)
+        run.write_file(name, text)
+        run.commit(summary, kept=set(summary[WRITTEN]) - {name})
+
+
+@contextmanager
+def _exclusive(files: Files, folder: str) -> Iterator[Publication]:
+    """Lock the folder and recover it. Afterwards, remove all that is not part of a result."""
+    with ExitStack() as afterwards:
+        try:
+            for path in reversed(_missing_folders(files, folder)):
+                afterwards.callback(files.delete_if_empty, path)
+            lock = afterwards.enter_context(Lock(files, folder).held())
+        except OSError as error:
+            raise InputError(f"Cannot write to {folder}: {error}") from error
+        for leftover in leftovers(files, folder):
+            leftover.settle()
+        staging = Staging(files, folder)
+        afterwards.callback(staging.settle)
+        yield Publication(files, folder, lock, staging)
+
+
+def _missing_folders(files: Files, folder: str) -> list[str]:
+    if folder.endswith(":") or files.exists(folder):
+        return []
+    return [folder, *_missing_folders(files, dirname(folder))]
+
+
+def _locate(spark: SparkSession | None, folder: str) -> tuple[Files, str]:
+    files = files_at(spark, folder)
+    return files, files.resolved(folder).rstrip("/")

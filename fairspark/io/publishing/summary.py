@@ -1,0 +1,47 @@
+"""summary.json, which makes a folder a result and lists its files."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_json
+
+from fairspark.errors import InputError
+
+if TYPE_CHECKING:  # the report imports this module, and needs no Spark
+    from fairspark.io.files import Files
+
+FORMAT_VERSION = 1
+SUMMARY = "summary.json"
+WRITTEN = "files_written"  # the key of the only files that a later run may delete
+
+
+def as_json(summary: Mapping[str, Any]) -> bytes:
+    """Arrays become lists, and NaN and infinity become null."""
+    return to_json(summary, indent=2, inf_nan_mode="null", fallback=lambda array: array.tolist())
+
+
+def stored_summary(files: Files, folder: str) -> dict[str, Any] | None:
+    """Nothing, if the folder has no summary that fairspark wrote."""
+    with suppress(FileNotFoundError, ValueError):
+        if (entry := files.entry(f"{folder}/{SUMMARY}")) and not entry.is_folder:
+            summary = json.loads(files.read_bytes(entry.path))
+            return summary if isinstance(summary, dict) and WRITTEN in summary else None
+    return None
+
+
+def required_summary(files: Files, folder: str) -> dict[str, Any]:
+    summary = stored_summary(files, folder)
+    if not summary:
+        raise InputError(f"{folder} holds no finished result: it has no {SUMMARY} from fairspark.")
+    if summary.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise InputError(f"{folder} was written by a newer fairspark. Upgrade to read it.")
+    return summary
+
+
+def table_names(summary: Mapping[str, Any]) -> list[str]:
+    """The tables of the result that a stored summary belongs to."""
+    return sorted({path.split("/")[0] for path in summary[WRITTEN] if "/" in path})

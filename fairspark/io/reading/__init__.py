@@ -1,0 +1,1 @@
+"""Open the input tables, and check their rows."""

@@ -1,1 +1,0 @@
-"""Scheduled runs: the gate, and the history of metrics."""

@@ -1,0 +1,1 @@
+"""The parts of the summary. Each figure is declared here once."""

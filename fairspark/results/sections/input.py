@@ -1,0 +1,5 @@
+"""What was counted in the input."""
+
+from typing import Any
+
+InputCounts = Any

@@ -1,0 +1,5 @@
+"""What changed weights would do."""
+
+from typing import Any
+
+Reweighting = Any

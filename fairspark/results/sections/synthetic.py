@@ -1,0 +1,6 @@
+"""The generated graphs."""
+
+from typing import Any
+
+Generated = Any
+StudyPoint = Any

@@ -1,0 +1,84 @@
+"""All that a run reports, as `summary.json` stores it."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from fairspark.results.declaration import Privacy, metric
+from fairspark.results.sections.findings import Change, Inferred, Personalized
+from fairspark.results.sections.groups import GroupMetrics
+from fairspark.results.sections.input import InputCounts
+from fairspark.results.sections.links import Recommendations, WhatIf
+from fairspark.results.sections.monitoring import EarlierRun, Gate
+from fairspark.results.sections.rankings import (
+    Comparison,
+    FairList,
+    FairRankingSummary,
+    SeedLists,
+    Targeted,
+)
+from fairspark.results.sections.reweighting import Reweighting
+from fairspark.results.sections.synthetic import Generated, StudyPoint
+
+PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    format_version: int | None = metric("The format of the stored result.", PUBLIC)
+    job: str | None = metric("The job that ran.", PUBLIC)
+    engine: str | None = metric("What ran it: `local` or `spark`.", PUBLIC)
+    verdict: str | None = metric("The gate's verdict.", PUBLIC)
+    run_date: str | None = metric("The run's date.", PUBLIC)
+    graph_name: str | None = metric("The graph's name in the history.", PUBLIC)
+    settings: dict[str, Any] | None = metric("The settings, without credentials.", PUBLIC)
+    versions: dict[str, str] | None = metric("The versions of fairspark and Spark.", PUBLIC)
+
+    protected: str | None = metric("The label of the protected group.", PROTECTED)
+    scanned: bool | None = metric("Whether the audit chose that group itself.", PUBLIC)
+    phi: float | None = metric("The protected group's target share.", PROTECTED)
+    population_share: float | None = metric("Its share of the labelled nodes.", PROTECTED)
+    pagerank_share: float | None = metric("Its share of their PageRank.", PROTECTED)
+    ratio: float | None = metric("That share over the target.", PROTECTED)
+    share_range: list[float] | None = metric("What unlabelled nodes leave open.", PROTECTED)
+    error_bound: float | None = metric("The most that arithmetic puts the share off.", PROTECTED)
+    groups: list[GroupMetrics] | None = metric("The rows of `groups/`.", PUBLIC)
+    group_sizes: dict[str, dict[str, int]] | None = metric("From `--validate-only`.")
+
+    gini: float | None = metric("The inequality of all scores, from 0 to 1.", PUBLIC)
+    assortativity: float | None = metric("Newman's, of the first group column; 0 is neutral.")
+    assortativity_by_attribute: dict[str, float | None] | None = metric("That of each column.")
+    homophily: float | None = metric("The crossing edges over random mixing's.")
+    homophily_by_attribute: dict[str, float | None] | None = metric("That of each column.")
+    personalized: Personalized | None = metric("Fairness node by node.", PROTECTED)
+    change: Change | None = metric("What changed since `--previous`.", PROTECTED)
+    inferred: Inferred | None = metric("The ratio from `--probability-column`.", PUBLIC)
+
+    utility_loss: float | None = metric("The fair ranking's squared distance.", PROTECTED)
+    fair_ranking: FairRankingSummary | None = metric("The method and its cost.", PROTECTED)
+    targeted: Targeted | None = metric("The shares within the targeted set.", PROTECTED)
+    comparison: list[Comparison] | None = metric("The rows of `comparison/`.", PROTECTED)
+    fair_list: FairList | None = metric("The fair list and its cost.", PROTECTED)
+    seeds: int | None = metric("How many seeds have a list.", PUBLIC)
+    seed_lists: SeedLists | None = metric("What the seeds' lists show.", PROTECTED)
+    recommendations: Recommendations | None = metric("What the links would do.", PROTECTED)
+    what_if: WhatIf | None = metric("What `--changes` would do.", PROTECTED)
+    reweighting: Reweighting | None = metric("What the new weights would do.", PROTECTED)
+
+    gate: Gate | None = metric("The limits, and the reasons for the verdict.", PUBLIC)
+    history: list[EarlierRun] | None = metric("The earlier runs and this one.", PROTECTED)
+    generated: Generated | None = metric("The generated graph.", PUBLIC)
+    study: list[StudyPoint] | None = metric("The study's means.", PUBLIC)
+
+    input: InputCounts | None = metric("What was counted in the input.", PUBLIC)
+    solves: list[Any] | None = metric("Each solve's passes and error bound.", PUBLIC)
+    blocks: int | None = metric("How many blocks the graph was cut into.", PUBLIC)
+    seconds: dict[str, float] | None = metric("The time in all, and of each stage.", PUBLIC)
+    files_written: list[str] | None = metric("The only files that `--overwrite` deletes.", PUBLIC)
+
+    def __or__(self, other: "Summary") -> "Summary":
+        """The figures of both. Where both have one, the other's."""
+        return replace(self, **other.given())
+
+    def given(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}

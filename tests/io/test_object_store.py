@@ -1,0 +1,125 @@
+"""Publishing on S3, served by moto on this machine, through pyarrow and through Hadoop's S3A."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyspark
+import pytest
+from pyarrow import fs
+from pyspark.sql import SparkSession
+
+from fairspark.errors import InputError
+from fairspark.io.files import files_at
+from fairspark.io.files.arrow import ArrowFiles
+from fairspark.io.files.globs import literal
+from fairspark.io.publishing import overlap
+from fairspark.io.publishing import publication as publishing
+from fairspark.io.publishing.publication import publication, read_summary
+from tests.conftest import ROOT
+from tests.io.test_files import check_contract
+
+FOLDER = "s3a://lake/weekly é/out"
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    from moto.server import ThreadedMotoServer
+
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    endpoint = "http://{}:{}".format(*server.get_host_and_port())
+    bucket(endpoint).create_dir("lake")
+    yield endpoint
+    bucket(endpoint).delete_dir("lake")
+    server.stop()
+
+
+def bucket(endpoint):
+    return fs.S3FileSystem(
+        access_key="dummy",
+        secret_key="dummy",
+        region="us-east-1",
+        endpoint_override=endpoint,
+        allow_bucket_creation=True,
+        allow_bucket_deletion=True,
+    )
+
+
+def check_publishing(spark, files, table):
+    """Publish, then lose the store halfway through moving a second result, then load it."""
+    with publication(spark, FOLDER) as run:
+        run.write_table("nodes", table)
+        run.write_table("recommendations", pa.table({"rank": [1]}))
+        run.commit({"which": "old"})
+        with pytest.raises(InputError, match="Another run"), publication(spark, FOLDER, True):
+            pass
+    files.write_bytes(f"{FOLDER}/notes.txt", b"mine")
+
+    def copy_one_file(self, source, target):
+        first = self.walk(source)[0]
+        self.write_bytes(target + first.removeprefix(source), self.read_bytes(first))
+        raise ConnectionError
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ConnectionError):
+        patch.setattr(type(files), "rename", copy_one_file)
+        with publication(spark, FOLDER, overwrite=True) as run:
+            run.write_table("nodes", table)
+            run.commit({"which": "new"})
+    assert not files.exists(f"{FOLDER}/summary.json")
+
+    summary = read_summary(spark, FOLDER)
+    assert summary["which"] == "new"
+    assert files.list(FOLDER) == ["nodes", "notes.txt", "summary.json"]
+    assert files.walk(f"{FOLDER}/nodes") == [f"{FOLDER}/{f}" for f in summary["files_written"]]
+
+    with pytest.raises(KeyError), publication(spark, "s3a://lake/failed/out"):
+        raise KeyError
+    assert not files.exists("s3a://lake/failed")
+    with pytest.raises(InputError, match="overlaps"):
+        overlap.refuse_overlap(spark, FOLDER, ["s3a://lake/w*"])
+
+
+def test_pyarrow(endpoint, monkeypatch):
+    files = ArrowFiles(bucket(endpoint), "s3a://lake", "lake")
+    for module in publishing, overlap:
+        monkeypatch.setattr(module, "files_at", lambda spark, path: files)
+    check_contract(files, "s3a://lake")
+    check_publishing(None, files, pa.table({"id": [1]}))
+
+
+@pytest.mark.jars
+def test_s3a(endpoint):
+    """In a process of its own, because a running JVM takes no further jars."""
+    environment = {key: value for key, value in os.environ.items() if key != "SPARK_REMOTE"}
+    command = [sys.executable, "-m", __name__, endpoint]
+    environment |= {"SPARK_LOCAL_IP": "127.0.0.1"}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-5000:]
+
+
+def s3a_session(endpoint):
+    client = next((Path(pyspark.__file__).parent / "jars").glob("hadoop-client-api-*.jar"))
+    hadoop_version = client.stem.rpartition("-")[2]
+    builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+    builder.config("spark.jars.packages", f"org.apache.hadoop:hadoop-aws:{hadoop_version}")
+    for key, value in {
+        "endpoint": endpoint,
+        "endpoint.region": "us-east-1",
+        "path.style.access": "true",
+        "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+        "access.key": "dummy",
+        "secret.key": "dummy",
+    }.items():
+        builder.config(f"spark.hadoop.fs.s3a.{key}", value)
+    return builder.getOrCreate()
+
+
+if __name__ == "__main__":
+    with s3a_session(sys.argv[1]) as spark:
+        check_contract(files_at(spark, FOLDER), "s3a://lake")
+        check_publishing(spark, files_at(spark, FOLDER), spark.range(5, numPartitions=2))
+        assert spark.read.parquet(literal(f"{FOLDER}/nodes")).count() == 5
