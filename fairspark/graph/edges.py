@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
 from fairspark.engine.lookup import ExchangePlan, plan_for, pull, push
 
 
@@ -59,6 +59,11 @@ class BlockMatrix:
     def rows(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.degrees)
 
+    def row_sums(self) -> np.ndarray:
+        if self.weights is None:
+            return self.degrees.astype(float)
+        return np.bincount(self.rows, self.weights, len(self.degrees))
+
     def weighted(self, weights: np.ndarray | None) -> "BlockMatrix":
         return replace(self, weights=weights)
 
@@ -72,6 +77,7 @@ class Edges:
 
     plan: Distributed[ExchangePlan]
     matrix: Distributed[BlockMatrix]
+    scale: Array | None = None  # a factor for each row, which saves storing one for each edge
 
     @classmethod
     def between(
@@ -90,13 +96,33 @@ class Edges:
     def unweighted(self) -> "Edges":
         return Edges(self.plan, map_blocks(BlockMatrix.weighted, self.matrix, None))
 
-    def forward(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
-        """For each node, the weighted sum of the values of the nodes that link to it."""
-        return push(self.plan, map_blocks(lambda s, v: _product(s.csr.T, v), self.matrix, values))
+    def without(self, removed: Array) -> "Edges":
+        """With no weight on the edges that `removed` marks, in the order of `matrix.columns`."""
+        return replace(self, matrix=map_blocks(_without, self.matrix, removed))
 
-    def backward(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
+    def scaled(self, factors: Array) -> "Edges":
+        """With each row multiplied by a factor."""
+        return replace(self, scale=map_blocks(_scaled, factors, self.scale))
+
+    @cached_property
+    def out_weights(self) -> Array:
+        return map_blocks(BlockMatrix.row_sums, self.matrix)
+
+    @cached_property
+    def normalised(self) -> "Edges":
+        """With rows that add up to 1, or are empty."""
+        both = map_blocks(_normalised, self.matrix)
+        return Edges(self.plan, recomputed(BlockMatrix.weighted, self.matrix, both[0]), both[1])
+
+    def forward(self, values: Array) -> Array:
+        """For each node, the weighted sum of the values of the nodes that link to it."""
+        scaled = map_blocks(_scaled, values, self.scale)
+        return push(self.plan, map_blocks(lambda s, v: _product(s.csr.T, v), self.matrix, scaled))
+
+    def backward(self, values: Array) -> Array:
         """For each node, the weighted sum of the values of the nodes that it links to."""
-        return map_blocks(lambda s, v: _product(s.csr, v), self.matrix, pull(self.plan, values))
+        sums = map_blocks(lambda s, v: _product(s.csr, v), self.matrix, pull(self.plan, values))
+        return map_blocks(_scaled, sums, self.scale)
 
     def at_targets(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
         """For each edge, its target's value."""
@@ -106,6 +132,29 @@ class Edges:
         return push(
             self.plan, map_blocks(lambda s: np.bincount(s.columns, None, s.ghosts), self.matrix)
         )
+
+
+def _without(matrix: BlockMatrix, removed: np.ndarray) -> BlockMatrix:
+    return matrix.weighted(np.where(removed, 0, 1.0 if matrix.weights is None else matrix.weights))
+
+
+def _normalised(matrix: BlockMatrix) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The new weights, or without weights the rows' factors.
+
+    Weights are divided here, in double precision: the reciprocal of a tiny sum would overflow.
+    """
+    sums = matrix.row_sums()
+    sums[sums == 0] = 1
+    if matrix.weights is None:
+        return None, 1 / sums
+    return matrix.weights / sums.repeat(matrix.degrees), None
+
+
+def _scaled(values: np.ndarray, scale: np.ndarray | None) -> np.ndarray:
+    if scale is None:
+        return values
+    precision = np.float32 if values.dtype == np.float32 else float
+    return np.multiply(values.T, scale, dtype=precision).T
 
 
 def _product(matrix: sparse.sparray, values: np.ndarray) -> np.ndarray:

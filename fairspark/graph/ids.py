@@ -13,7 +13,9 @@ def owners(ids: pa.Array, blocks: int) -> np.ndarray:
     """Each id's block. It depends on the id alone, so a recomputed task agrees with the first."""
     if blocks == 1:
         return np.zeros(len(ids), np.uint16)
-    hashes = pd.util.hash_array(ids.to_numpy(zero_copy_only=False), categorize=False)
+    # A null among integers would make NumPy turn them all into floats, which hash differently.
+    filled = ids.fill_null(pa.scalar(0 if pa.types.is_integer(ids.type) else "", ids.type))
+    hashes = pd.util.hash_array(filled.to_numpy(zero_copy_only=False), categorize=False)
     return (hashes % np.uint64(blocks)).astype(np.uint16)
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from fairspark.engine.array import Distributed, all_reduce, map_blocks, recomputed
+from fairspark.engine.array import Array, all_reduce, map_blocks, recomputed
 from fairspark.engine.solver import Columns, System
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
@@ -14,22 +14,22 @@ from fairspark.graph.graph import Graph
 
 @dataclass(frozen=True)
 class Walk:
-    """The transition matrix is P = diag(scale) · (the sum of the layers) + residual · landingᵀ.
+    """The transition matrix is P = (the sum of the layers) + residual · landingᵀ.
 
     So a node hands part of its mass along its edges. Column k of `residual` is the part that it
     hands to the distribution in column k of `landing` instead. These two may be sparse.
     """
 
     layers: tuple[Edges, ...]
-    scale: Columns
     residual: Columns
     landing: Columns
     jump: Columns  # where its jumps land
     jump_probability: float
+    scale: Columns | None = None
 
     def forward(self, mass: Columns) -> Columns:
         """(1−γ) Pᵀ · mass"""
-        scaled = map_blocks(lambda m, s: (m * s).astype(m.dtype, copy=False), mass, self.scale)
+        scaled = mass if self.scale is None else (mass * self.scale).astype(float)
         linked = reduce(operator.add, (layer.forward(scaled) for layer in self.layers))
         handed = all_reduce(map_blocks(_transposed_product, self.residual, mass))
         return map_blocks(_damped, self.jump_probability, linked, self.landing, handed)
@@ -39,7 +39,11 @@ class Walk:
         linked = reduce(operator.add, (layer.backward(values) for layer in self.layers))
         landed = all_reduce(map_blocks(_transposed_product, self.landing, values))
         return map_blocks(
-            _damped, self.jump_probability, linked * self.scale, self.residual, landed
+            _damped,
+            self.jump_probability,
+            linked if self.scale is None else linked * self.scale,
+            self.residual,
+            landed,
         )
 
     def ranking(
@@ -61,36 +65,42 @@ class Walk:
         )
 
 
-def ordinary_walk(graph: Graph, jump_probability: float, changes: Edges | None = None) -> Walk:
+def ordinary_walk(
+    graph: Graph, jump_probability: float, added: Edges | None = None, removed: Array | None = None
+) -> Walk:
     """PageRank's walk. A sink hands its mass to all nodes alike, whatever the jump vector is.
 
-    `changes` holds edges to add, and edges to remove with their weight negated.
+    The graph may be changed: `removed` marks some of its edges, as `Edges.without` takes them.
     """
-    layers = (graph.edges,) if changes is None else (graph.edges, changes)
+    layers = changed_layers(graph, added, removed)
     degrees, weights = out_links(layers)
-    scale = map_blocks(
-        lambda d, w: column(np.divide(1, w, np.zeros(len(w)), where=d > 0)), degrees, weights
-    )
-    sinks = map_blocks(lambda d: column(d == 0), degrees)
-    uniform = map_blocks(column, graph.full(1 / graph.node_count))
-    return Walk(layers, scale, sinks, uniform, uniform, jump_probability)
+    transitions = [layer.normalised for layer in layers]
+    if len(layers) > 1:  # each has its part of a row's weight
+        whole = np.where(degrees > 0, weights, 1)
+        transitions = [layer.normalised.scaled(layer.out_weights / whole) for layer in layers]
+    uniform = graph.full(1 / graph.node_count)[:, None]
+    return Walk(tuple(transitions), (degrees == 0)[:, None], uniform, uniform, jump_probability)
 
 
-def out_links(layers: tuple[Edges, ...]) -> tuple[Distributed[np.ndarray], Distributed[np.ndarray]]:
-    """Each node's out-degree and out-weight."""
-    both = reduce(operator.add, (map_blocks(_out_links, layer.matrix) for layer in layers))
-    return both[0], both[1]
+def changed_layers(graph: Graph, added: Edges | None, removed: Array | None) -> tuple[Edges, ...]:
+    """The edges of the changed graph, with their own weights."""
+    kept = graph.edges if removed is None else graph.edges.without(removed)
+    return (kept,) if added is None else (kept, added)
+
+
+def out_links(layers: tuple[Edges, ...]) -> tuple[Array, Array]:
+    """Each node's out-degree and out-weight, in the `changed_layers`."""
+    degrees = [map_blocks(_weighty_degrees, layer.matrix) for layer in layers]
+    return reduce(operator.add, degrees), reduce(operator.add, (x.out_weights for x in layers))
 
 
 def column(vector: np.ndarray) -> np.ndarray:
     return vector[:, None]
 
 
-def _out_links(matrix: BlockMatrix) -> np.ndarray:
-    if matrix.weights is None:
-        return np.array([matrix.degrees] * 2, float)
-    ones = np.ones(matrix.ghosts)
-    return np.array([matrix.weighted(np.sign(matrix.weights)).csr @ ones, matrix.csr @ ones])
+def _weighty_degrees(matrix: BlockMatrix) -> np.ndarray:
+    signs = None if matrix.weights is None else np.sign(matrix.weights)
+    return matrix.weighted(signs).row_sums()
 
 
 def _transposed_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
