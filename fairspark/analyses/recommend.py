@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
 from fairspark.analyses.findings import Columns, findings, shares_by_attribute
-from fairspark.engine.array import Distributed, gather_sums, map_blocks
+from fairspark.engine.array import Array, Distributed, gather_sums, map_blocks
 from fairspark.engine.program import Outcome
 from fairspark.links.changes import read_changes
 from fairspark.links.choice import Choice
@@ -25,6 +25,7 @@ from fairspark.links.standing import Problem, Standing
 from fairspark.metrics import personal
 from fairspark.results.summary import Summary
 from fairspark.settings.jobs import RecommendSettings
+from fairspark.walks.walk import ordinary_walk
 
 
 def recommend(context: JobContext[RecommendSettings]) -> Outcome:
@@ -40,6 +41,17 @@ def recommend(context: JobContext[RecommendSettings]) -> Outcome:
             advice = _what_if(context, start, changes, by_attribute)
     facts, tables = findings(context, by_attribute)
     return Outcome(Summary(**facts), tables) | advice
+
+
+def recommendations_for(context: JobContext[Any], pagerank: Array, masses: Array) -> Outcome:
+    """The audit's recommendations, from the vector of PageRank that it has solved.
+
+    `masses` has the columns of `Targets.protected_and_labelled`, under each node's own walk.
+    """
+    problem = link_problem(context)
+    walk = ordinary_walk(context.graph, context.settings.jump_probability)
+    rules = read_rules(context.graph, context.side_tables)
+    return recommendations(problem, rules, problem.standing(walk, pagerank[:, None], masses))
 
 
 def link_problem(context: JobContext[Any]) -> Problem:

@@ -27,12 +27,21 @@ class Links:
     blocked_nodes: str | None = option(
         None, "A table of id: these nodes are at neither end of a recommendation."
     )
-    objective: Literal["parity", "maximize", "personalized"] = option(
+    objective: Literal["broad", "parity", "maximize", "personalized"] = option(
         "parity",
-        "Raise the share to its target and stop; raise it as far as the budget allows; or move "
-        "each source's own personalized share towards the overall one.",
+        "Raise the share to its target by links that lift the group's members widely (broad), or "
+        "by the fewest links (parity); raise it as far as the budget allows (maximize); or move "
+        "each source's own personalized share towards the overall one (personalized).",
     )
-    action: Literal["add", "remove", "rewire"] = option("add", "What to do to edges.")
+    action: Literal["add", "remove", "rewire", "reweight"] = option(
+        "add", "What to do to edges. Only recommend can reweight them."
+    )
+    max_reweight: float | None = option(
+        None,
+        "With --action reweight: each edge's probability stays within a factor of 1 ± this.",
+        gt=0,
+        le=1,
+    )
     gains: Literal["first-order", "exact"] = option(
         "first-order", "Exact gains take one more solve for each source that could matter."
     )
@@ -63,3 +72,5 @@ class Links:
             raise InputError(f"--hops is {self.hops}: give a count from 1 to {MAX_HOPS}, or 'any'.")
         if self.action != "add" and (self.acceptance == "model" or self.baselines):
             raise InputError("--acceptance model and --baselines go with --action add only.")
+        if self.max_reweight is not None and self.action != "reweight":
+            raise InputError("--max-reweight goes with --action reweight only.")

@@ -1,0 +1,46 @@
+"""Who gains from a change: a share can rise while most of the group's members lose."""
+
+import numpy as np
+
+from fairspark.engine.array import Array, all_gather, compute, map_blocks
+from fairspark.engine.sorting import Sorting
+from fairspark.results.sections.links import CHANGE_EDGES, WhoGains
+from fairspark.walks.targets import Targets
+
+_ROUNDING = 1e-10  # a smaller relative change is no change
+
+
+def who_gains(targets: Targets, before: Array, after: Array) -> WhoGains:
+    """From the vectors of all nodes' scores before and after."""
+    members = targets.groups.codes == targets.protected
+    count = int(targets.groups.sizes[targets.protected])
+    gains = (after - before)[members]
+    changes = gains / before[members]
+    changes = np.where(abs(changes) > _ROUNDING, changes, 0.0)
+    rising = Sorting(changes).arrange(changes)
+    lengths = all_gather(map_blocks(len, rising))
+    gaining, losing, middle, largest, net, histogram = compute(
+        np.count_nonzero(changes > 0),
+        np.count_nonzero(changes < 0),
+        map_blocks(_middle, rising, lengths, rising.blocks.numbers()),
+        map_blocks(_ten_largest, gains),
+        gains.sum(),
+        np.bincount(np.digitize(changes, CHANGE_EDGES, True), minlength=len(CHANGE_EDGES) + 1),
+    )
+    return WhoGains(
+        members_gaining=int(gaining) / count,
+        members_losing=int(losing) / count,
+        median_change=float(middle.mean()),
+        top_10_part=float(_ten_largest(largest).sum() / net) if gaining and net > 0 else None,
+        change_histogram=histogram.tolist(),
+    )
+
+
+def _middle(rising: np.ndarray, lengths: list[int], block: int) -> np.ndarray:
+    """The one or two middle values of all blocks, if this block has them."""
+    places = sum(lengths[:block]) + np.arange(len(rising))
+    return rising[abs(places - (sum(lengths) - 1) / 2) < 1]
+
+
+def _ten_largest(gains: np.ndarray) -> np.ndarray:
+    return np.sort(gains[gains > 0])[-10:]
