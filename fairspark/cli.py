@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         logging.getLogger(name).disabled = True  # they print errors that we catch and explain
     try:
         job, settings = read_flags(JOBS, arguments)
-        with showing_progress(), _stopping_on_signals(spark=None):
+        with showing_progress(), _stopping_on_signals():
             summary = _run(job, settings)
     except FairsparkError as error:
         print(f"fairspark: {error}", file=sys.stderr)
@@ -62,24 +62,25 @@ def _run(job: str, settings: dict[str, Any]) -> dict[str, Any]:
         return report(checked.folder)
     if not checked.output and not getattr(checked, "validate_only", False):
         raise InputError("--output is required: it names the folder for this run.")
-    from fairspark.api.session import session, start_java
+    with ThreadPoolExecutor(1) as pool:
+        if checked.engine == "spark":  # its JVM can start while the libraries load
+            from fairspark.api.session import start_java
 
-    with ThreadPoolExecutor(1) as pool:  # the JVM starts while the libraries load
-        starting = pool.submit(start_java)
+            pool.submit(start_java)  # if this fails, so will the session, with the same message
         function = getattr(fairspark, job)
-        starting.result()
-    spark = session()  # this sets PySpark's handler of Ctrl-C, so ours is set again
-    with _stopping_on_signals(spark), function(spark=spark, **settings) as result:
+    with function(**settings) as result:
         return result.summary
 
 
 @contextmanager
-def _stopping_on_signals(spark: Any) -> Iterator[None]:
+def _stopping_on_signals() -> Iterator[None]:
     """Ctrl-C or a scheduler's SIGTERM cancels Spark's jobs, and the run cleans up as it unwinds."""
 
     def stop(*_: object) -> None:
         logging.disable()  # py4j would log the interrupted call with its stack
-        cancel_jobs(spark)
+        # Asking for the active session would call the JVM, on the connection that is in use.
+        sessions = getattr(sys.modules.get("pyspark.sql"), "SparkSession", None)
+        cancel_jobs(getattr(sessions, "_instantiatedSession", None))
         raise KeyboardInterrupt
 
     numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()

@@ -1,8 +1,8 @@
 """The jobs that read a graph. Keywords mirror the flags, and any table may be a DataFrame."""
 
-from typing import Any
+from __future__ import annotations
 
-from pyspark.sql import SparkSession
+from typing import TYPE_CHECKING, Any
 
 from fairspark.analyses.audit import audit as audit_analysis
 from fairspark.analyses.rank import SIDE_TABLES as RANK_TABLES
@@ -14,6 +14,9 @@ from fairspark.api.result import Result
 from fairspark.links.changes import CHANGES
 from fairspark.links.rules import SIDE_TABLES
 from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 _ALWAYS = "groups", "rejected"
 _LINKS = "recommendations", "edge_effects"

@@ -1,28 +1,34 @@
 """A result in the making: its folder, its clock and its summary."""
 
+from __future__ import annotations
+
+import json
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
 
 from fairspark import __version__
 from fairspark.api.result import Result
 from fairspark.api.temporary import temporary_folder
 from fairspark.io.publishing.publication import Publication, publication
-from fairspark.io.publishing.summary import FORMAT_VERSION
+from fairspark.io.publishing.summary import FORMAT_VERSION, as_json
 from fairspark.progress import Stopwatch
 from fairspark.report.page import REPORT, render
+from fairspark.results.summary import Summary
 from fairspark.settings.storing import without_secrets
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 
 class StagedOutput:
     def __init__(
         self,
-        spark: SparkSession,
+        spark: SparkSession | None,
         job: str,
         settings: Any,
         folder: str,
@@ -32,27 +38,34 @@ class StagedOutput:
         self.scratch, self.stopwatch = run.scratch, Stopwatch()
         self._start, self._run = time.perf_counter(), run
         self._result = partial(Result, spark, folder, discard=discard)
-        self.heading = {
-            "format_version": FORMAT_VERSION,
-            "job": job,
-            "verdict": "none",
-            "settings": without_secrets(settings),
-            "versions": {"fairspark": __version__, "spark": spark.version},
-        }
+        self.heading = Summary(
+            format_version=FORMAT_VERSION,
+            job=job,
+            engine="spark" if spark else "local",
+            verdict="none",
+            settings=without_secrets(settings),
+            versions={"fairspark": __version__} | ({"spark": spark.version} if spark else {}),
+        )
 
-    def publish(self, facts: dict[str, Any], tables: dict[str, DataFrame | pa.Table]) -> Result:
+    def publish(self, summary: Summary, tables: dict[str, DataFrame | pa.Table]) -> Result:
+        if isinstance(summary, dict):  # until the pipeline passes a Summary
+            summary = Summary(**summary)
         with self.stopwatch.stage("write"):
             self._run.write_tables(tables)
         total = round(time.perf_counter() - self._start, 3)
-        summary = self.heading | facts
-        summary["seconds"] = {"total": total, **facts.get("seconds", {}), **self.stopwatch.seconds}
-        self._run.write_file(REPORT, render(summary))
-        return self._result(self._run.commit(summary))
+        seconds = {"total": total, **(summary.seconds or {}), **self.stopwatch.seconds}
+        stored = json.loads(as_json((self.heading | summary | Summary(seconds=seconds)).given()))
+        self._run.write_file(REPORT, render(stored))
+        return self._result(self._run.commit(stored))
 
 
 @contextmanager
 def staged_result(
-    spark: SparkSession, job: str, settings: Any, inputs: Iterable[Any], tables: Iterable[str]
+    spark: SparkSession | None,
+    job: str,
+    settings: Any,
+    inputs: Iterable[Any],
+    tables: Iterable[str],
 ) -> Iterator[StagedOutput]:
     """Hold the output folder, or a temporary one, for a run from `inputs` to `tables`."""
     with ExitStack() as on_failure:

@@ -79,7 +79,7 @@ def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Resul
         facts = {**outcome.summary.given(), "run_date": str(day), "graph_name": settings.graph_name}
         facts |= judge(settings, facts, history.previous_ratio if history else None)
         if history:
-            facts["history"] = history.trend(staged.heading | facts)
+            facts["history"] = history.trend(staged.heading.given() | facts)
         result = staged.publish(facts, _finished_tables(outcome, tables))
     if history:
         history.record(result.summary)

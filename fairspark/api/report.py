@@ -3,10 +3,7 @@
 from os import PathLike
 from typing import Any
 
-from pyspark.sql import SparkSession
-
-from fairspark.api.session import session
-from fairspark.io.files import split_uri
+from fairspark.api.engines import session_for
 from fairspark.io.publishing.publication import read_summary, replace_file
 from fairspark.report.page import REPORT, render
 from fairspark.settings.parsing import parse
@@ -16,8 +13,7 @@ from fairspark.settings.report import ReportSettings
 def report(folder: str | PathLike[str] | None = None) -> dict[str, Any]:
     """Redraw report.html from summary.json, and return the summary. A local folder needs no JVM."""
     path = parse(ReportSettings, {"folder": folder}).folder
-    is_local = split_uri(path)[0] in ("", "file")
-    spark = SparkSession.getActiveSession() if is_local else session()
+    spark = session_for(None, [path])
     summary = read_summary(spark, path)
     replace_file(spark, path, REPORT, render(summary))
     return summary

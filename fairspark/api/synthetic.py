@@ -13,6 +13,7 @@ from fairspark.api.session import session
 from fairspark.engine.spark.execution import Source, execute
 from fairspark.engine.spark.scratch import Scratch
 from fairspark.graph.partitioning import partition_rows
+from fairspark.results.summary import Summary
 from fairspark.settings.parsing import parse
 from fairspark.settings.synthetic import GenerateSettings, StudySettings
 from fairspark.synthetic import sweep
@@ -30,7 +31,7 @@ def generate(*, spark: SparkSession | None = None, **settings: Any) -> Result:
             # A task runs only where there is a row.
             start = {"start": Source(spark.range(0, 1, 1, 1), partition_rows)}
             outcome = execute(partial(generated, checked), start, 1, Scratch(spark, staged.scratch))
-        return staged.publish(outcome.summary.given(), outcome.tables)
+        return staged.publish(outcome.summary, outcome.tables)
 
 
 def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
@@ -45,4 +46,6 @@ def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
                 partial(sweep.run_trials, checked), from_arrow_schema(sweep.SCHEMA)
             )
             table = pa.Table.from_pylist([row.asDict() for row in trials.collect()], sweep.SCHEMA)
-        return staged.publish({"study": sweep.summarised(table, checked.repeats)}, {"study": table})
+        return staged.publish(
+            Summary(study=sweep.summarised(table, checked.repeats)), {"study": table}
+        )

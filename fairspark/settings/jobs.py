@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fairspark.errors import InputError
+from fairspark.settings.engine import Engine
 from fairspark.settings.fairness import Fairness
 from fairspark.settings.findings import Findings
 from fairspark.settings.links import Links
@@ -14,7 +15,7 @@ from fairspark.settings.tables import Input, Output
 
 
 @dataclass(frozen=True, kw_only=True)
-class GraphSettings(Monitoring, Solving, Fairness, Output, Input):
+class GraphSettings(Monitoring, Solving, Engine, Fairness, Output, Input):
     register: str | None = option(None, "Also save each table in the catalog, as PREFIX_table.")
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fairspark.errors import InputError
+from fairspark.settings.engine import Engine
 from fairspark.settings.option import option
 from fairspark.settings.tables import Output
 
@@ -14,7 +15,7 @@ CASES = ("symmetric", "asymmetric")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Growth(Output):
+class Growth(Engine, Output):
     node_count: int = option(2000, "The number of nodes in a graph.", ge=2)
     edges_per_node: int = option(5, "The links that each new node makes.", ge=1, le=100)
     seed: int = option(0, "The same seed gives the same graphs.", ge=0)

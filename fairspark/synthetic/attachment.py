@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from fairspark.results.sections.synthetic import Generated
+
 LABELS = ("blue", "red")  # by code
 RED = 1
 
@@ -28,15 +30,15 @@ class Network(NamedTuple):
         ends = [pa.array(self.newer), pa.array(self.older)]
         return pa.table({"src": pa.chunked_array(ends), "dst": pa.chunked_array(ends[::-1])})
 
-    def facts(self) -> dict[str, float]:
+    def summary(self) -> Generated:
         newer, older = self.colours[self.newer], self.colours[self.older]
-        return {
-            "nodes": len(self.colours),
-            "links": len(newer),
-            "red_share": float(self.colours.mean()),
-            "red_degree_share": float(newer.mean() + older.mean()) / 2,
-            "crossing_share": float((newer != older).mean()),
-        }
+        return Generated(
+            nodes=len(self.colours),
+            links=len(newer),
+            red_share=float(self.colours.mean()),
+            red_degree_share=float(newer.mean() + older.mean()) / 2,
+            crossing_share=float((newer != older).mean()),
+        )
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ def generated(settings: GenerateSettings, _inputs: dict[str, Any]) -> Outcome:
     model = Model(settings.node_count, settings.edges_per_node, settings.sizes[0], red, blue)
     network, blocks = model.grow(settings.seed), LocalBlocks(1)
     return Outcome(
-        Summary(generated=network.facts()),
+        Summary(generated=network.summary()),
         {
             "edges": Distributed(blocks, [network.edges()]),
             "nodes": Distributed(blocks, [network.nodes()]),
