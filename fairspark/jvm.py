@@ -13,12 +13,22 @@ def has_jvm(spark: Any) -> bool:
     return hasattr(spark, "_jsc")
 
 
+def java_class(spark: Any, name: str) -> Any:
+    return getattr(spark._jvm, name)
+
+
 def hadoop_path_class(spark: Any) -> Any:
-    return getattr(spark._jvm, "org.apache.hadoop.fs.Path")
+    return java_class(spark, "org.apache.hadoop.fs.Path")
 
 
 def hadoop_settings(spark: Any) -> Any:
     return spark._jsparkSession.sessionState().newHadoopConf()
+
+
+def hadoop_home_folder(spark: Any) -> str:
+    """The user's folder on the default file system, such as hdfs://host/user/name."""
+    system = hadoop_path_class(spark)("/").getFileSystem(hadoop_settings(spark))
+    return system.getHomeDirectory().toString()
 
 
 @contextmanager

@@ -1,16 +1,96 @@
-"""What the machine, or Spark's settings, leave to a job."""
+"""What the machine, or Spark's settings, leave to a job. Nothing here imports PySpark to ask."""
 
+from __future__ import annotations
+
+import math
 import os
 import re
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pyspark.errors import PySparkException
-from pyspark.sql import SparkSession
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_SPARK_VARIABLES = (
+    "PYSPARK_GATEWAY_PORT",  # set by spark-submit
+    "SPARK_REMOTE",
+    "DATABRICKS_RUNTIME_VERSION",
+)
+
+
+def spark_in_play() -> bool:
+    """Whether this process has a Spark session, or has been told where to get one."""
+    return any(map(os.environ.get, _SPARK_VARIABLES)) or _has_session() or _has_master()
+
+
+def _has_session() -> bool:
+    """Only a process that has imported PySpark can have one."""
+    classic, connect = sys.modules.get("pyspark"), sys.modules.get("pyspark.sql.connect.session")
+    context = getattr(classic, "SparkContext", None)  # pyspark-client has none
+    return bool(
+        (context and context._active_spark_context)
+        or (connect and connect.SparkSession._default_session)
+    )
+
+
+def _has_master() -> bool:
+    """Looks where spark-submit would."""
+    home = os.environ.get("SPARK_HOME")
+    folder = os.environ.get("SPARK_CONF_DIR") or (home and f"{home}/conf")
+    defaults = Path(f"{folder}/spark-defaults.conf")
+    settings = defaults.read_text("latin-1") if folder and defaults.is_file() else ""
+    return bool(
+        re.search(r"^\s*spark\.(master|remote)[\s=:]", settings, re.MULTILINE)
+        or re.search(r"(--|spark\.)(master|remote)\b", os.environ.get("PYSPARK_SUBMIT_ARGS", ""))
+        or re.match(r"local|yarn|spark:|k8s:", os.environ.get("MASTER", ""))
+    )
+
+
+def available_cores() -> int:
+    """The cores that this process may keep busy, within its CPU affinity and container limit."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    for folder in _cgroup_folders("cpu"):
+        limit = _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        if len(limit) == 2:
+            quota, period = limit
+            cores = min(cores, math.ceil(quota / period))
+    return cores
+
+
+def machine_memory() -> int:
+    """In MB, and no more than a container allows."""
+    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for folder in _cgroup_folders("memory"):
+        sizes += _numbers(folder, "memory.max", "memory.limit_in_bytes")
+    return min(sizes) >> 20
+
+
+def _cgroup_folders(controller: str) -> Iterator[Path]:
+    """This process's control group and those above it, all of whose limits apply.
+
+    Version 1 has a tree for each controller. Version 2 has one tree, listed with no controller.
+    """
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            tree, group = _CGROUPS / (controllers and controller), Path(path.lstrip("/"))
+            yield from (tree / folder for folder in (group, *group.parents))
+
+
+def _numbers(folder: Path, *names: str) -> list[int]:
+    """Those in the files that exist. "max" and "-1", which mean no limit, are left out."""
+    texts = [(folder / name).read_text() for name in names if os.access(folder / name, os.R_OK)]
+    return [int(word) for text in texts for word in text.split() if word.isdigit()]
 
 
 def spark_setting(spark: SparkSession, key: str) -> str:
+    from pyspark.errors import PySparkException
+
     with suppress(PySparkException):  # serverless platforms hide their settings
         return spark.conf.get(f"spark.{key}", None) or ""
     return ""
@@ -20,16 +100,12 @@ def local_workers(master: str) -> int:
     """How many tasks a local master runs at once, or 0 on a cluster."""
     if not (local := re.fullmatch(r"local(?:\[(\d+|\*).*])?", master)):
         return 0
-    return (os.cpu_count() or 1) if local[1] == "*" else int(local[1] or 1)
+    return available_cores() if local[1] == "*" else int(local[1] or 1)
 
 
-def machine_memory() -> int:
-    """In MB, and no more than a container allows."""
-    size = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limit = Path("/sys/fs/cgroup/memory.max")
-    if limit.exists() and (allowed := limit.read_text().strip()).isdigit():
-        size = min(size, int(allowed))
-    return size >> 20
+def is_one_machine(spark: SparkSession | None) -> bool:
+    """Whether all the work is done here: by the local engine, or by Spark on a local master."""
+    return spark is None or local_workers(spark_setting(spark, "master")) > 0
 
 
 def worker_memory(spark: SparkSession) -> int:

@@ -1,33 +1,58 @@
 """Temporary folders: for a run with no output folder, and under --scratch."""
 
+from __future__ import annotations
+
 import atexit
+import secrets
 import tempfile
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from pyspark.sql import SparkSession
-
-from fairspark.api.resources import local_workers, spark_setting
+from fairspark.api.resources import is_one_machine, spark_setting
+from fairspark.errors import InputError
 from fairspark.io.files import files_at
+from fairspark.jvm import hadoop_home_folder, has_jvm
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
-def temporary_folder(spark: SparkSession, parent: str | None) -> tuple[str, Callable[[], None]]:
-    """A new name that the executors reach, and what deletes it, which also runs at exit."""
-    is_local = local_workers(spark_setting(spark, "master"))
-    parent = parent or (
-        tempfile.gettempdir() if is_local else spark.conf.get("spark.sql.warehouse.dir")
-    )
-    folder = f"{parent}/fairspark-{uuid.uuid4().hex}"
-    files = files_at(spark, folder)
+def temporary_folder(
+    spark: SparkSession | None, parent: str | None
+) -> tuple[str, Callable[[], None]]:
+    """A new private folder that executors reach, and what deletes it, which also runs at exit."""
+    parent = parent or _default_parent(spark)
+    files = files_at(spark, parent)
+    folder = files.qualified(f"{parent}/fairspark-{secrets.token_hex(16)}")
+    try:
+        made = files.missing_folders(folder)
+        files.make_private_folder(folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make a temporary folder in {parent}: {error}. Name another with --scratch."
+        ) from error
+    files.delete_when_jvm_exits(folder)
 
     def discard() -> None:
         atexit.unregister(at_exit)
         files.delete(folder)
+        for path in made:
+            files.delete_if_empty(path)
 
     def at_exit() -> None:
-        with suppress(Exception):  # the JVM may have gone first
+        with suppress(OSError):  # the JVM may have gone first
             discard()
 
     atexit.register(at_exit)
     return folder, discard
+
+
+def _default_parent(spark: SparkSession | None) -> str:
+    if spark is None or is_one_machine(spark):
+        return f"file:{tempfile.gettempdir()}"
+    if has_jvm(spark) and (home := hadoop_home_folder(spark)).startswith(("hdfs:", "viewfs:")):
+        return home  # where YARN stages a job's files, so that it is the user's to write to
+    if warehouse := spark_setting(spark, "sql.warehouse.dir"):
+        return warehouse
+    raise InputError("Name a folder that the whole cluster reaches, with --output or --scratch.")

@@ -4,7 +4,8 @@ from itertools import count
 
 import pytest
 
-from fairspark.io.publishing import lock, publishing
+from fairspark.io.publishing import lock
+from fairspark.io.publishing import publication as publishing
 from fairspark.io.publishing.publication import publication, recover, replace_file
 from tests.io.mortal_files import Killed, MortalDisk, MortalStore
 

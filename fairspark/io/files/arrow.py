@@ -5,9 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from posixpath import dirname, normpath
 
+import pyarrow as pa
 from pyarrow import fs
 
 from fairspark.io.files.contract import Entry, Files, split_uri
+from fairspark.io.files.parquet import encode
 
 
 class ArrowFiles(Files):
@@ -34,14 +36,21 @@ class ArrowFiles(Files):
             return stream.read()
 
     def write_bytes(self, path: str, data: bytes) -> None:
-        self._system.create_dir(dirname(self._native(path)))
-        with self._system.open_output_stream(self._native(path), compression=None) as stream:
+        with self._create(path) as stream:
             stream.write(data)
+
+    def write_parquet(self, path: str, table: pa.Table) -> None:
+        with self._create(path) as stream:
+            encode(table, stream)
 
     def rename(self, source: str, target: str) -> None:
         for path in self.walk(source):  # pyarrow moves no folders on object stores
-            moved = target + path.removeprefix(self.qualified(source))
-            self._system.move(self._native(path), self._native(moved))
+            moved = self._native(target + path.removeprefix(self.qualified(source)))
+            self._system.create_dir(dirname(moved))
+            try:
+                self._system.move(self._native(path), moved)
+            except NotImplementedError:  # Azure storage without a hierarchical namespace
+                self._system.copy_file(self._native(path), moved)
         self.delete(source)
 
     def delete(self, path: str) -> None:
@@ -52,6 +61,10 @@ class ArrowFiles(Files):
     def delete_if_empty(self, folder: str) -> None:
         if (entry := self.entry(folder)) and entry.is_folder and not self.entries(folder):
             self.delete(folder)
+
+    def _create(self, path: str) -> pa.NativeFile:
+        self._system.create_dir(dirname(self._native(path)))
+        return self._system.open_output_stream(self._native(path), compression=None)
 
     def _native(self, path: str) -> str:
         return self._prefix + self.qualified(path).removeprefix(self._root)
@@ -79,5 +92,15 @@ class LocalFiles(ArrowFiles):
         with suppress(OSError):
             Path(self._native(folder)).rmdir()
 
+    def make_private_folder(self, folder: str) -> None:
+        Path(self._native(folder)).mkdir(mode=0o700, parents=True)
+
     def _is_link(self, path: str) -> bool:
         return Path(self._native(path)).is_symlink()
+
+
+class VolumeFiles(ArrowFiles):
+    """Databricks volumes: Python has them mounted at /Volumes, and Spark knows dbfs:/Volumes."""
+
+    def __init__(self) -> None:
+        super().__init__(fs.LocalFileSystem(), "dbfs:")

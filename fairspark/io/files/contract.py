@@ -3,13 +3,13 @@
 import builtins
 import re
 from abc import ABC, abstractmethod
-from posixpath import basename
+from posixpath import basename, dirname
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fairspark.io.files.globs import alternatives, matches, split_at_wildcard
+from fairspark.io.files.parquet import encode
 
 _URI = re.compile(r"(?:([a-zA-Z][\w+.-]+):(?=/)(?://([^/]*))?)?(.*)", re.DOTALL)
 
@@ -51,6 +51,14 @@ class Files(ABC):
     @abstractmethod
     def delete_if_empty(self, folder: str) -> None: ...
 
+    def make_private_folder(self, folder: str) -> None:
+        """Make a folder that only this user may enter. An object store has no such thing."""
+        return
+
+    def delete_when_jvm_exits(self, path: str) -> None:
+        """For files that only the JVM reaches: once it is told to stop, Python cannot clean up."""
+        return
+
     def resolved(self, path: str) -> str:
         """The qualified path, with symbolic links followed."""
         return self.qualified(path)
@@ -61,8 +69,15 @@ class Files(ABC):
     def list(self, folder: str) -> builtins.list[str]:
         return [basename(entry.path) for entry in self.entries(folder)]
 
+    def missing_folders(self, folder: str) -> builtins.list[str]:
+        """Those that writing into this qualified folder would make, the deepest first."""
+        is_root = not split_uri(f"{folder}/")[2].strip("/")
+        if is_root or self.exists(folder):
+            return []
+        return [folder, *self.missing_folders(dirname(folder))]
+
     def write_parquet(self, path: str, table: pa.Table) -> None:
-        pq.write_table(table, buffer := pa.BufferOutputStream())
+        encode(table, buffer := pa.BufferOutputStream())
         self.write_bytes(path, buffer.getvalue().to_pybytes())
 
     def glob(self, pattern: str) -> builtins.list[Entry]:

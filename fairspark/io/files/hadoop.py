@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from posixpath import dirname
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 
 from fairspark.io.files.contract import Entry, Files
-from fairspark.jvm import hadoop_path_class, hadoop_settings
+from fairspark.jvm import hadoop_path_class, hadoop_settings, java_class
 
 
 @contextmanager
@@ -18,6 +19,8 @@ def _as_os_errors() -> Iterator[None]:
         cause = error.java_exception.toString()
         is_absent = cause.startswith("java.io.FileNotFoundException")
         raise (FileNotFoundError if is_absent else OSError)(cause) from None
+    except Py4JError as error:
+        raise ConnectionError(f"Spark's JVM does not answer: {error}") from error
 
 
 class HadoopFiles(Files):
@@ -25,7 +28,7 @@ class HadoopFiles(Files):
 
     @_as_os_errors()
     def __init__(self, spark: Any, root: str) -> None:
-        self._path = hadoop_path_class(spark)
+        self._spark, self._path = spark, hadoop_path_class(spark)
         self._system = self._path(root).getFileSystem(hadoop_settings(spark))
 
     def qualified(self, path: str) -> str:
@@ -46,7 +49,9 @@ class HadoopFiles(Files):
     @_as_os_errors()
     def read_bytes(self, path: str) -> bytes:
         with closing(self._system.open(self._path(path))) as stream:
-            return bytes(stream.readAllBytes())
+            # Java 8, which Spark 3.5 runs on, has no InputStream.readAllBytes.
+            streams = java_class(self._spark, "org.apache.commons.io.IOUtils")
+            return bytes(streams.toByteArray(stream))
 
     @_as_os_errors()
     def write_bytes(self, path: str, data: bytes) -> None:
@@ -67,6 +72,17 @@ class HadoopFiles(Files):
         if (entry := self.entry(folder)) and entry.is_folder:
             with suppress(Py4JJavaError):  # it is not empty
                 self._system.delete(self._path(folder), False)
+
+    @_as_os_errors()
+    def make_private_folder(self, folder: str) -> None:
+        permission = java_class(self._spark, "org.apache.hadoop.fs.permission.FsPermission")
+        if above := self.missing_folders(dirname(self.qualified(folder))):
+            self._system.mkdirs(self._path(above[0]))  # these get the usual permissions
+        self._system.mkdirs(self._path(folder), permission("700"))
+
+    @_as_os_errors()
+    def delete_when_jvm_exits(self, path: str) -> None:
+        self._system.deleteOnExit(self._path(path))
 
     def _entry(self, status: Any) -> Entry:
         path, modified = status.getPath().toString(), status.getModificationTime() / 1000

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
-
-from pyspark.errors import AnalysisException, ParseException
-from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.errors import InputError
 from fairspark.io.files import files_at
 from fairspark.io.files.globs import literal
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 # Marks a table as fairspark's, and lists the tables that were registered with it.
 _PROPERTY = "fairspark.tables"
@@ -19,6 +20,8 @@ _PROPERTY = "fairspark.tables"
 
 def locations(spark: SparkSession, name: str) -> list[str]:
     """The URIs that hold a table's or a view's data; empty if there is no such table."""
+    from pyspark.errors import AnalysisException, ParseException
+
     try:
         if not spark.catalog.tableExists(name):
             return []
@@ -68,6 +71,8 @@ def register(spark: SparkSession, folder: str, prefix: str, names: Collection[st
 
 
 def _save(spark: SparkSession, path: str, table: str, mark: str) -> None:
+    from pyspark.errors import AnalysisException
+
     rows = spark.read.parquet(path)
     try:
         rows.writeTo(table).tableProperty(_PROPERTY, mark).createOrReplace()

@@ -17,8 +17,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
 from fairspark.errors import FairsparkError, InputError
 from fairspark.io.files import Entry, Files
 
@@ -109,6 +107,8 @@ def _host() -> str:
 
 
 def _is_running(process: int) -> bool:
+    import psutil  # late, since a run seldom meets another's claim
+
     try:
         return psutil.Process(process).status() != psutil.STATUS_ZOMBIE
     except psutil.Error as error:

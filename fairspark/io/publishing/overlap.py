@@ -34,10 +34,9 @@ def refuse_overlap(
 
 def _patterns(spark: SparkSession | None, source: str | DataFrame | None) -> Iterator[_Pattern]:
     """Everything that reading this source may touch, now or once the output exists."""
-    if source is None:
-        return
     if not isinstance(source, str):
-        yield from _places(files_read_by(source))
+        if source is not None and hasattr(source, "inputFiles"):  # else it is held in memory
+            yield from _places(files_read_by(source))
         return
     files = files_at(spark, source)
     found = [entry.path for entry in files.glob(source) + files.glob(literal(source))]

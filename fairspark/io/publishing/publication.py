@@ -1,18 +1,19 @@
 """Publish a run's folder so that it holds one whole result, whenever the run is cut off."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from posixpath import dirname
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.errors import FairsparkError, InputError
 from fairspark.io.files import Files, files_at
+from fairspark.io.files.parquet import split_into_parts
 from fairspark.io.publishing.lock import FolderInUse, Lock, is_locked
 from fairspark.io.publishing.overlap import refuse_overlap
 from fairspark.io.publishing.staging import Staging, files_under, leftovers
@@ -23,6 +24,9 @@ from fairspark.io.publishing.summary import (
     required_summary,
     stored_summary,
 )
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 
 class Publication:
@@ -40,7 +44,10 @@ class Publication:
     def write_table(self, name: str, table: DataFrame | pa.Table) -> None:
         with self._writing(name) as path:
             if isinstance(table, pa.Table):
-                self._files.write_parquet(f"{path}/part-00000.parquet", table)
+                parts = split_into_parts(table)
+                paths = [f"{path}/part-{number:05}.parquet" for number in range(len(parts))]
+                with ThreadPoolExecutor() as pool:
+                    list(pool.map(self._files.write_parquet, paths, parts))
             else:
                 table.write.parquet(path)
             # Even an empty table has a part file, unless it went to another machine's disk.
@@ -142,22 +149,17 @@ def _exclusive(files: Files, folder: str) -> Iterator[Publication]:
     """Lock the folder and recover it. Afterwards, remove all that is not part of a result."""
     with ExitStack() as afterwards:
         try:
-            for path in reversed(_missing_folders(files, folder)):
+            for path in reversed(files.missing_folders(folder)):
                 afterwards.callback(files.delete_if_empty, path)
             lock = afterwards.enter_context(Lock(files, folder).held())
+            for leftover in leftovers(files, folder):
+                leftover.settle()
+            staging = Staging(files, folder)
+            afterwards.callback(staging.settle)
+            staging.create()
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error}") from error
-        for leftover in leftovers(files, folder):
-            leftover.settle()
-        staging = Staging(files, folder)
-        afterwards.callback(staging.settle)
         yield Publication(files, folder, lock, staging)
-
-
-def _missing_folders(files: Files, folder: str) -> list[str]:
-    if folder.endswith(":") or files.exists(folder):
-        return []
-    return [folder, *_missing_folders(files, dirname(folder))]
 
 
 def _locate(spark: SparkSession | None, folder: str) -> tuple[Files, str]:

@@ -25,6 +25,11 @@ class Staging:
         self._obsolete, self._committed = f"{self._root}/obsolete.json", f"{self._root}/committed"
         self.result, self.scratch = f"{self._root}/result", f"{self._root}/scratch"
 
+    def create(self) -> None:
+        """Scratch files hold ids with their groups, whoever may read the finished result."""
+        self._files.make_private_folder(self._root)
+        self._files.make_private_folder(self.scratch)
+
     def commit(self, obsolete: Collection[str]) -> None:
         """Decide that `result` replaces the old summary and these files of the folder."""
         self._files.write_bytes(self._obsolete, json.dumps(sorted(obsolete)).encode())
