@@ -1,20 +1,57 @@
-"""How a figure of the summary is declared: its type, its meaning and who may see it."""
+"""How a figure of the summary is declared: its type, its meaning and who may see it.
 
-from dataclasses import field
+A *section* is a frozen dataclass whose fields are all made by `metric`. Its JSON, its Parquet
+schema, its rows in the history, its suppression and its entry in the manual follow from them.
+"""
+
+from dataclasses import dataclass, field, fields
 from enum import Enum
-from typing import Any
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 
 class Privacy(Enum):
-    """When a figure may stand in the report, the printed finding and the history."""
+    """When a figure may stand in the report, the printed finding and the history.
+
+    A figure's own group and attribute are those of its row of `groups`. Elsewhere they are the
+    protected group and the first attribute. A section's privacy holds for all that is in it.
+    """
 
     WITHHELD = "never"
     PUBLIC = "always"
     GROUP = "unless its own group is withheld"
     PROTECTED = "unless its own group or the protected one is withheld"
+    # For a figure with a term for each group, such as Σ size², which could be solved for one.
+    ATTRIBUTE = "unless any group of its attribute is withheld"
     BY_GROUP = "without the entries of withheld groups"  # a map from labels
+    BY_ATTRIBUTE = "without the attributes that have a withheld group"  # a map from attributes
 
 
-def metric(meaning: str, privacy: Privacy = Privacy.WITHHELD) -> Any:
-    """A field of the summary. It is None where a run, or an older release, has no value for it."""
-    return field(default=None, metadata={"meaning": meaning, "privacy": privacy})
+def metric(meaning: str, privacy: Privacy = Privacy.WITHHELD, *, always: bool = False) -> Any:
+    """A field of a section. It is None where a run, or an older release, has no value for it.
+
+    JSON then leaves its key out, unless it is `always` stored. NaN is stored as null.
+    """
+    return field(default=None, metadata={"meaning": meaning, "privacy": privacy, "always": always})
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    type: Any
+    meaning: str
+    privacy: Privacy
+    always: bool
+
+
+@cache
+def declared(section: type) -> list[Metric]:
+    types = get_type_hints(section)
+    return [Metric(own.name, required(types[own.name]), **own.metadata) for own in fields(section)]
+
+
+def required(kind: Any) -> Any:
+    """The type without its `| None`."""
+    choices = [choice for choice in get_args(kind) if choice is not NoneType]
+    return choices[0] if get_origin(kind) in (Union, UnionType) and len(choices) == 1 else kind

@@ -8,7 +8,7 @@ from fairspark.results.sections.findings import Change, Inferred, Personalized
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.input import InputCounts
 from fairspark.results.sections.links import Recommendations, WhatIf
-from fairspark.results.sections.monitoring import EarlierRun, Gate
+from fairspark.results.sections.monitoring import EarlierRun, Gate, Suppression, Trend, Verdict
 from fairspark.results.sections.rankings import (
     Comparison,
     FairList,
@@ -17,9 +17,11 @@ from fairspark.results.sections.rankings import (
     Targeted,
 )
 from fairspark.results.sections.reweighting import Reweighting
+from fairspark.results.sections.solving import Solve
 from fairspark.results.sections.synthetic import Generated, StudyPoint
 
 PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
+ATTRIBUTE, BY_ATTRIBUTE = Privacy.ATTRIBUTE, Privacy.BY_ATTRIBUTE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +29,7 @@ class Summary:
     format_version: int | None = metric("The format of the stored result.", PUBLIC)
     job: str | None = metric("The job that ran.", PUBLIC)
     engine: str | None = metric("What ran it: `local` or `spark`.", PUBLIC)
-    verdict: str | None = metric("The gate's verdict.", PUBLIC)
+    verdict: Verdict | None = metric("The gate's verdict.", PUBLIC)
     run_date: str | None = metric("The run's date.", PUBLIC)
     graph_name: str | None = metric("The graph's name in the history.", PUBLIC)
     settings: dict[str, Any] | None = metric("The settings, without credentials.", PUBLIC)
@@ -42,13 +44,19 @@ class Summary:
     share_range: list[float] | None = metric("What unlabelled nodes leave open.", PROTECTED)
     error_bound: float | None = metric("The most that arithmetic puts the share off.", PROTECTED)
     groups: list[GroupMetrics] | None = metric("The rows of `groups/`.", PUBLIC)
-    group_sizes: dict[str, dict[str, int]] | None = metric("From `--validate-only`.")
+    group_sizes: dict[str, dict[str, int]] | None = metric("From `--validate-only`.", PUBLIC)
 
     gini: float | None = metric("The inequality of all scores, from 0 to 1.", PUBLIC)
-    assortativity: float | None = metric("Newman's, of the first group column; 0 is neutral.")
-    assortativity_by_attribute: dict[str, float | None] | None = metric("That of each column.")
-    homophily: float | None = metric("The crossing edges over random mixing's.")
-    homophily_by_attribute: dict[str, float | None] | None = metric("That of each column.")
+    assortativity: float | None = metric(
+        "Newman's, of the first attribute. 0 is neutral.", ATTRIBUTE
+    )
+    assortativity_by_attribute: dict[str, float | None] | None = metric(
+        "That of each attribute.", BY_ATTRIBUTE
+    )
+    homophily: float | None = metric("The crossing edges over random mixing's.", ATTRIBUTE)
+    homophily_by_attribute: dict[str, float | None] | None = metric(
+        "That of each attribute.", BY_ATTRIBUTE
+    )
     personalized: Personalized | None = metric("Fairness node by node.", PROTECTED)
     change: Change | None = metric("What changed since `--previous`.", PROTECTED)
     inferred: Inferred | None = metric("The ratio from `--probability-column`.", PUBLIC)
@@ -66,11 +74,13 @@ class Summary:
 
     gate: Gate | None = metric("The limits, and the reasons for the verdict.", PUBLIC)
     history: list[EarlierRun] | None = metric("The earlier runs and this one.", PROTECTED)
+    trend: Trend | None = metric("How this run compares with the last one.", PUBLIC)
+    suppression: Suppression | None = metric("Only in a suppressed copy: what it lacks.", PUBLIC)
     generated: Generated | None = metric("The generated graph.", PUBLIC)
     study: list[StudyPoint] | None = metric("The study's means.", PUBLIC)
 
     input: InputCounts | None = metric("What was counted in the input.", PUBLIC)
-    solves: list[Any] | None = metric("Each solve's passes and error bound.", PUBLIC)
+    solves: list[Solve] | None = metric("Each solve's passes and error bound.", PUBLIC)
     blocks: int | None = metric("How many blocks the graph was cut into.", PUBLIC)
     seconds: dict[str, float] | None = metric("The time in all, and of each stage.", PUBLIC)
     files_written: list[str] | None = metric("The only files that `--overwrite` deletes.", PUBLIC)

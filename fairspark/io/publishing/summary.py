@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import to_json
-
 from fairspark.errors import InputError
+from fairspark.results.conversion import to_plain
 
 if TYPE_CHECKING:  # the report imports this module, and needs no Spark
     from fairspark.io.files import Files
@@ -20,8 +19,7 @@ WRITTEN = "files_written"  # the key of the only files that a later run may dele
 
 
 def as_json(summary: Mapping[str, Any]) -> bytes:
-    """Arrays become lists, and NaN and infinity become null."""
-    return to_json(summary, indent=2, inf_nan_mode="null", fallback=lambda array: array.tolist())
+    return json.dumps(to_plain(summary), indent=2, ensure_ascii=False).encode()
 
 
 def stored_summary(files: Files, folder: str) -> dict[str, Any] | None:
