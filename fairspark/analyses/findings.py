@@ -7,9 +7,27 @@ import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
 from fairspark.engine.array import Distributed, gather_sums
+from fairspark.engine.program import Outcome
 from fairspark.metrics.shares import Row, of_labelled, share_columns
+from fairspark.results.summary import Summary
 
 Columns = dict[str, Any]  # a list or an array for each column, with an entry for each group
+
+
+def group_findings(
+    context: JobContext[Any],
+    pagerank: Distributed[np.ndarray],
+    *,
+    fair: Distributed[np.ndarray] | None = None,
+    after: Distributed[np.ndarray] | None = None,
+) -> Outcome:
+    """The headline and the table of groups. `after` is PageRank after the user's changes."""
+    by_attribute = shares_by_attribute(context, pagerank, fair)
+    if after is not None:
+        for columns, new in zip(by_attribute, shares_by_attribute(context, after), strict=True):
+            columns |= {f"{name}_after": new[name] for name in ("pagerank_share", "ratio")}
+    facts, tables = findings(context, by_attribute)
+    return Outcome(Summary(**facts), tables)
 
 
 def shares_by_attribute(
