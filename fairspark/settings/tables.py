@@ -28,8 +28,21 @@ class Input:
     bad_rows: Literal["stop", "drop"] = option(
         "stop", "Stop at bad rows, or drop them and keep them in rejected/."
     )
+    max_bad_rows: float = option(
+        0.05, "The largest share of a table's rows that --bad-rows drop may drop.", ge=0, le=1
+    )
+    null_words: tuple[str, ...] = option(
+        (), "The words that stand for a missing value. By default NULL, N/A, nan and the like."
+    )
+    exact_ids: bool = option(
+        False, "Take ids such as 17.0 and 17, or Ann and ann, as different nodes without asking."
+    )
+    drop_unlisted: bool = option(False, "Drop the edges of nodes that the node table lacks.")
     largest_component: bool = option(
         False, "Keep only the largest connected component. Needs the GraphFrames jar."
+    )
+    engine: Literal["auto", "local", "spark"] = option(
+        "auto", "What runs the job. auto takes this process, with no Java, wherever that can do it."
     )
 
 
