@@ -6,56 +6,53 @@ What is slow to import is imported late, so that --help and wrong usage answer a
 import logging
 import signal
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from inspect import unwrap
 from threading import current_thread, main_thread
 from typing import Any
 
 import fairspark
-from fairspark.errors import FairsparkError, InputError
-from fairspark.flags import read_flags
+from fairspark.errors import InputError
+from fairspark.failures import explain
+from fairspark.flags import read_command
 from fairspark.jvm import cancel_jobs
 from fairspark.progress import showing_progress
-from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
+from fairspark.settings.catalog import JOBS
 from fairspark.settings.parsing import parse
-from fairspark.settings.report import ReportSettings
-from fairspark.settings.synthetic import GenerateSettings, StudySettings
 
 GATE_FAILED = 3
-
-JOBS: dict[str, tuple[type, str]] = {
-    "audit": (AuditSettings, "Tell whether a group gets its share of PageRank, and what helps."),
-    "rank": (RankSettings, "Rank the nodes by PageRank, or by a fair method."),
-    "recommend": (RecommendSettings, "Recommend edges to add, remove or rewire."),
-    "generate": (GenerateSettings, "Write a biased preferential attachment graph."),
-    "study": (StudySettings, "Measure fairness over group sizes and homophilies."),
-    "report": (ReportSettings, "Draw a stored result's report.html again."),
-}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Returns on success, since some schedulers take any exit for a failure."""
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True  # they print errors that we catch and explain
+    command = read_command(arguments)
+    summary, status = None, 0
     try:
-        job, settings = read_flags(JOBS, arguments)
         with showing_progress(), _stopping_on_signals():
-            summary = _run(job, settings)
-    except FairsparkError as error:
-        print(f"fairspark: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+            summary = _run(command.job, command.settings())
+        _print_finding(summary)
     except KeyboardInterrupt:
         sys.exit("fairspark: stopped.")
-    from fairspark.report.finding import finding
-
-    print(finding(summary))
-    if job != "report" and summary["verdict"] == "fail":
-        sys.exit(GATE_FAILED)
+    except Exception as error:
+        if published := getattr(error, "summary", None):
+            _print_finding(summary := published)
+        if command.shows_traceback:
+            traceback.print_exc()
+        print(f"fairspark: {explain(error)}", file=sys.stderr)
+        status = getattr(error, "exit_status", 1)
+    if summary and summary["verdict"] == "fail" and command.job != "report":
+        status = GATE_FAILED
+    if status:
+        sys.exit(status)
 
 
 def _run(job: str, settings: dict[str, Any]) -> dict[str, Any]:
-    checked: Any = parse(JOBS[job][0], settings)
+    checked: Any = parse(JOBS[job], settings)
     if job == "report":
         from fairspark.api.report import report
 
@@ -67,9 +64,15 @@ def _run(job: str, settings: dict[str, Any]) -> dict[str, Any]:
             from fairspark.api.session import start_java
 
             pool.submit(start_java)  # if this fails, so will the session, with the same message
-        function = getattr(fairspark, job)
+        function = unwrap(getattr(fairspark, job))  # its wrapper would turn flags into keywords
     with function(**settings) as result:
         return result.summary
+
+
+def _print_finding(summary: dict[str, Any]) -> None:
+    from fairspark.report.finding import finding
+
+    print(finding(summary), flush=True)
 
 
 @contextmanager

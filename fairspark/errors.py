@@ -1,5 +1,7 @@
 """The errors that fairspark raises on purpose. Each has a message for the user."""
 
+from typing import Any
+
 
 class FairsparkError(Exception):
     """The root of all of them."""
@@ -19,3 +21,11 @@ class ConvergenceError(FairsparkError):
 
 class BadRowsError(InputError):
     """Some rows of the input cannot be used."""
+
+
+class AfterPublishingError(FairsparkError):
+    """The result is published, but a later step failed, such as adding it to the history."""
+
+    def __init__(self, message: str, summary: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.summary = summary

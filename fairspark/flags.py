@@ -1,46 +1,56 @@
 """The command line's flags and the TOML keys, both derived from the settings."""
 
 import argparse
-import tomllib
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import Field, fields
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, NamedTuple
 
 from fairspark import __version__
 from fairspark.errors import InputError
-from fairspark.settings.parsing import flag
+from fairspark.settings.catalog import JOBS
+from fairspark.settings.option import describe
+from fairspark.settings.parsing import flag, is_list
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 
-def read_flags(
-    jobs: Mapping[str, tuple[type, str]], arguments: Sequence[str] | None
-) -> tuple[str, dict[str, Any]]:
-    """The job and its settings as given, with flags over the keys of the --config file."""
+class Command(NamedTuple):
+    job: str
+    flags: dict[str, Any]
+    config: str | None
+    shows_traceback: bool
+
+    def settings(self) -> dict[str, Any]:
+        """As given, with the flags over the keys of the --config file."""
+        return (_read_config(self.config) if self.config else {}) | self.flags
+
+
+def read_command(arguments: Sequence[str] | None = None) -> Command:
     parser = argparse.ArgumentParser("fairspark", description="PageRank fairness on Spark.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="job", required=True, metavar="JOB")
-    for name, (settings, purpose) in jobs.items():
+    for name, settings in JOBS.items():
         command = commands.add_parser(
             name,
-            help=purpose,
-            description=purpose,
+            help=settings.__doc__,
+            description=settings.__doc__,
             usage=f"fairspark {name} [flags]",
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )
         command.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags win.")
+        command.add_argument("--traceback", action="store_true", help="Show a failure's stack.")
         for field in fields(settings):
             _add(command, field)
-    given = vars(parser.parse_args(arguments))
-    job, config = given.pop("job"), given.pop("config", None)
-    return job, (_read_config(config) if config else {}) | given
-
-
-def describe(field: Field[Any]) -> str:
-    """What a setting means, and the values that it takes if these are few."""
-    choices = _choices(field.type)
-    listed = f" One of: {', '.join(choices)}." if len(choices) > 1 else ""
-    return field.metadata["description"] + listed
+    flags = vars(parser.parse_args(arguments))
+    return Command(
+        flags.pop("job"), flags, flags.pop("config", None), flags.pop("traceback", False)
+    )
 
 
 def default_of(field: Field[Any]) -> str:
@@ -54,22 +64,14 @@ def default_of(field: Field[Any]) -> str:
 
 def _add(command: argparse.ArgumentParser, field: Field[Any]) -> None:
     text = describe(field) + (f" Default: {default}." if (default := default_of(field)) else "")
-    shape: dict[str, Any] = {
-        "metavar": "X",
-        "nargs": "+" if get_origin(field.type) is tuple else None,
-    }
-    if field.type is bool:
-        shape = {"action": argparse.BooleanOptionalAction}
-    if field.metadata.get("positional"):
+    text = text.replace("%", "%%")
+    if field.metadata["positional"]:
         command.add_argument(field.name, nargs="?", metavar="DIR", help=text)
+    elif field.type is bool:
+        command.add_argument(flag(field.name), action=argparse.BooleanOptionalAction, help=text)
     else:
-        command.add_argument(flag(field.name), help=text.replace("%", "%%"), **shape)
-
-
-def _choices(kind: Any) -> list[str]:
-    if get_origin(kind) is Literal:
-        return list(get_args(kind))
-    return [choice for part in get_args(kind) for choice in _choices(part)]
+        count = "+" if is_list(field) else None
+        command.add_argument(flag(field.name), nargs=count, metavar="X", help=text)
 
 
 def _read_config(path: str) -> dict[str, Any]:

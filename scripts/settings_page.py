@@ -1,12 +1,38 @@
-"""Write docs/settings.md from the settings' declarations."""
+"""Write what follows from the settings: docs/settings.md, and the stub that editors read."""
 
 from dataclasses import fields
+from inspect import Parameter, signature
 from itertools import groupby
 from pathlib import Path
 
-from fairspark.cli import JOBS
-from fairspark.flags import default_of, describe
+import fairspark
+from fairspark.flags import default_of
+from fairspark.settings.catalog import JOBS
+from fairspark.settings.option import describe
 from fairspark.settings.parsing import flag
+
+PAGE = Path(__file__).parent.parent / "docs/settings.md"
+STUB = Path(__file__).parent.parent / "fairspark/__init__.pyi"
+
+STUB_HEAD = """# Written by scripts/settings_page.py, for editors and type checkers. Do not edit.
+# fmt: off
+# ruff: noqa: E501
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Literal
+
+from pyspark.sql import SparkSession
+
+from fairspark.api.keywords import Table, Text
+from fairspark.api.result import Result as Result
+from fairspark.api.result import load as load
+from fairspark.errors import ConvergenceError as ConvergenceError
+from fairspark.errors import FairsparkError as FairsparkError
+from fairspark.errors import InputError as InputError
+
+__version__: str
+"""
 
 INTRODUCTION = """# Settings
 
@@ -18,7 +44,7 @@ spaces: `--group-column gender age`. `scripts/settings_page.py` writes this page
 
 def page() -> str:
     jobs_by_row: dict[str, list[str]] = {}
-    for job, (settings, _) in JOBS.items():
+    for job, settings in JOBS.items():
         for field in fields(settings):
             name = "DIR" if field.metadata.get("positional") else flag(field.name)
             row = f"| `{name}` | {default_of(field)} | {describe(field)} |"
@@ -31,5 +57,17 @@ def page() -> str:
     return "\n".join(parts)
 
 
+def stub() -> str:
+    lines = [STUB_HEAD]
+    for job in (name for name in JOBS if name != "report"):
+        parameters = signature(getattr(fairspark, job)).parameters.values()
+        written = [f"{each.name}: {each.annotation} = {each.default!r}," for each in parameters]
+        written.insert([each.kind for each in parameters].index(Parameter.KEYWORD_ONLY), "*,")
+        body = f'    """{JOBS[job].__doc__} `help(fairspark.{job})` explains each setting."""'
+        lines += [f"def {job}(", *(f"    {line}" for line in written), ") -> Result:", body, ""]
+    return "\n".join(lines)
+
+
 if __name__ == "__main__":
-    Path(__file__).parent.parent.joinpath("docs/settings.md").write_text(page())
+    PAGE.write_text(page())
+    STUB.write_text(stub())

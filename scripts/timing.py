@@ -22,12 +22,12 @@ ROLES = "driver", "worker", "JVM"
 # A caller's own session, with nothing tuned.
 _FROM_PYTHON = """
 import fairspark
-from fairspark.cli import JOBS, read_flags
+from fairspark.flags import read_command
 from pyspark.sql import SparkSession
 
-job, settings = read_flags(JOBS, None)
+command = read_command()
 spark = SparkSession.builder.config("spark.driver.host", "127.0.0.1").getOrCreate()
-getattr(fairspark, job)(spark=spark, **settings)
+getattr(fairspark, command.job)(spark=spark, **command.settings())
 """
 
 

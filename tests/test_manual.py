@@ -4,11 +4,11 @@ import re
 import shlex
 import shutil
 
-from fairspark.cli import JOBS, main
-from fairspark.flags import read_flags
+from fairspark.cli import main
+from fairspark.flags import read_command
 from fairspark.settings.jobs import AuditSettings
 from fairspark.settings.parsing import parse
-from scripts.settings_page import page
+from scripts.settings_page import PAGE, STUB, page, stub
 from tests.conftest import ROOT
 from tests.graphs import random_graph
 
@@ -36,8 +36,8 @@ def test_the_examples_run(spark, tmp_path, monkeypatch):
     assert (tmp_path / "out/advice/summary.json").exists()
 
 
-def test_the_settings_page_is_current():
-    assert (ROOT / "docs/settings.md").read_text() == page(), "run scripts/settings_page.py"
+def test_the_settings_page_and_the_stub_are_current():
+    assert (PAGE.read_text(), STUB.read_text()) == (page(), stub()), "run scripts/settings_page.py"
 
 
 def test_every_column_of_an_audit_is_documented():
@@ -53,5 +53,5 @@ def test_links_lead_somewhere():
 
 
 def test_the_weekly_job_file_is_valid():
-    _, given = read_flags(JOBS, ["audit", "--config", str(ROOT / "conf/weekly-audit.toml")])
+    given = read_command(["audit", "--config", str(ROOT / "conf/weekly-audit.toml")]).settings()
     assert parse(AuditSettings, given).has_gate

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from fairspark.api.resources import spark_in_play
 from fairspark.errors import InputError
 from fairspark.io.files import split_uri
 from fairspark.progress import log
@@ -46,13 +46,6 @@ def active_session() -> SparkSession | None:
     """A program that has not imported PySpark has no session."""
     kind = getattr(sys.modules.get("pyspark.sql"), "SparkSession", None)
     return kind.getActiveSession() if kind else None
-
-
-def spark_in_play() -> bool:
-    """Whether spark-submit started this program, or it has or names a Spark of its own."""
-    context = getattr(sys.modules.get("pyspark"), "SparkContext", None)
-    is_running = getattr(context, "_active_spark_context", None) is not None
-    return is_running or "PYSPARK_GATEWAY_PORT" in os.environ or "SPARK_REMOTE" in os.environ
 
 
 def _remote_path(paths: Iterable[str | None]) -> str | None:

@@ -1,4 +1,4 @@
-"""The jobs that read a graph. Keywords mirror the flags, and any table may be a DataFrame."""
+"""The jobs that read a graph. Keywords mirror the flags, and any table may be a data frame."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from fairspark.analyses.rank import SIDE_TABLES as RANK_TABLES
 from fairspark.analyses.rank import rank as rank_analysis
 from fairspark.analyses.recommend import recommend as recommend_analysis
 from fairspark.api import sizing
+from fairspark.api.keywords import Table, with_keywords
 from fairspark.api.pipeline import Job, run
 from fairspark.api.result import Result
 from fairspark.links.changes import CHANGES
@@ -48,22 +49,25 @@ RECOMMEND = Job(
 )
 
 
+@with_keywords(AUDIT.side_tables)
 def audit(
-    edges: Any = None, nodes: Any = None, *, spark: SparkSession | None = None, **settings: Any
+    edges: Table = None, nodes: Table = None, *, spark: SparkSession | None = None, **settings: Any
 ) -> Result:
-    """Tell whether a group gets its share of PageRank, rank fairly, and recommend links."""
+    """The figures are in the result's `summary`, and in `groups`, `nodes` and `recommendations`."""
     return run(AUDIT, spark, {"edges": edges, "nodes": nodes, **settings})
 
 
+@with_keywords(RANK.side_tables)
 def rank(
-    edges: Any = None, nodes: Any = None, *, spark: SparkSession | None = None, **settings: Any
+    edges: Table = None, nodes: Table = None, *, spark: SparkSession | None = None, **settings: Any
 ) -> Result:
-    """Rank the nodes by PageRank, or by a fair method."""
+    """The scores are in the result's table `nodes`."""
     return run(RANK, spark, {"edges": edges, "nodes": nodes, **settings})
 
 
+@with_keywords(RECOMMEND.side_tables)
 def recommend(
-    edges: Any = None, nodes: Any = None, *, spark: SparkSession | None = None, **settings: Any
+    edges: Table = None, nodes: Table = None, *, spark: SparkSession | None = None, **settings: Any
 ) -> Result:
-    """Recommend edges to add, remove or rewire, or check what given changes would do."""
+    """The edges are in the result's table `recommendations`, and their effect in its `summary`."""
     return run(RECOMMEND, spark, {"edges": edges, "nodes": nodes, **settings})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,10 +13,13 @@ import pyarrow as pa
 from fairspark import __version__
 from fairspark.api.result import Result
 from fairspark.api.temporary import temporary_folder
+from fairspark.errors import AfterPublishingError
+from fairspark.failures import explain
 from fairspark.io.publishing.publication import Publication, publication
-from fairspark.io.publishing.summary import FORMAT_VERSION, as_json
+from fairspark.io.publishing.summary import FORMAT_VERSION
 from fairspark.progress import Stopwatch
 from fairspark.report.page import REPORT, render
+from fairspark.results.conversion import to_plain
 from fairspark.results.summary import Summary
 from fairspark.settings.storing import without_secrets
 
@@ -54,7 +56,7 @@ class StagedOutput:
             self._run.write_tables(tables)
         total = round(time.perf_counter() - self._start, 3)
         seconds = {"total": total, **(summary.seconds or {}), **self.stopwatch.seconds}
-        stored = json.loads(as_json((self.heading | summary | Summary(seconds=seconds)).given()))
+        stored = to_plain(self.heading | summary | Summary(seconds=seconds))
         self._run.write_file(REPORT, render(stored))
         return self._result(self._run.commit(stored))
 
@@ -76,3 +78,13 @@ def staged_result(
         with publication(spark, folder, settings.overwrite, inputs, (*tables, REPORT)) as run:
             yield StagedOutput(spark, job, settings, folder, run, discard)
         on_failure.pop_all()
+
+
+@contextmanager
+def after_publishing(result: Result, what_failed: str) -> Iterator[None]:
+    """A failure in here must not hide the verdict, so its error carries the summary."""
+    try:
+        yield
+    except Exception as error:
+        message = f"The result is in {result.folder}, but {what_failed}. {explain(error)}"
+        raise AfterPublishingError(message, result.summary) from error

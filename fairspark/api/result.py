@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairspark.api.engines import session_for
+from fairspark.api.keywords import naming_keywords
 from fairspark.errors import InputError
 from fairspark.io.files import files_at
 from fairspark.io.files.globs import literal
@@ -102,6 +103,7 @@ class Result:
         kept = vertices.drop(*set(scores.columns) - {settings["id_column"]})
         return GraphFrame(kept.join(scores, settings["id_column"], "left"), graph.edges)
 
+    @naming_keywords()
     def write(self, path: str | PathLike[str], overwrite: bool = False) -> Result:
         """Publish a copy in another folder."""
         folder, tables = fspath(path), self.table_names
@@ -134,6 +136,7 @@ class Result:
             raise InputError(f"This result has no table '{name}'. It has: {names}.")
 
 
+@naming_keywords()
 def load(path: str | PathLike[str], spark: SparkSession | None = None) -> Result:
     """Open a stored result, after finishing its publication if that was cut off."""
     folder = fspath(path)

@@ -1,17 +1,18 @@
 """The jobs that generate their graphs. Keywords mirror the flags."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark.sql import SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
+from fairspark.api.engines import session_for
+from fairspark.api.keywords import with_keywords
 from fairspark.api.output import staged_result
 from fairspark.api.result import Result
-from fairspark.api.session import session
-from fairspark.engine.spark.execution import Source, execute
-from fairspark.engine.spark.scratch import Scratch
+from fairspark.engine.local import execute_locally
+from fairspark.engine.program import Outcome, Program
 from fairspark.graph.partitioning import partition_rows
 from fairspark.results.summary import Summary
 from fairspark.settings.parsing import parse
@@ -19,33 +20,53 @@ from fairspark.settings.synthetic import GenerateSettings, StudySettings
 from fairspark.synthetic import sweep
 from fairspark.synthetic.generating import generated
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
 _LINKS_IN_A_TASK = 500_000  # about a second of work
 
 
+@with_keywords()
 def generate(*, spark: SparkSession | None = None, **settings: Any) -> Result:
-    """Grow a graph by biased preferential attachment: the tables `edges` and `nodes`."""
+    """The graph is in the result's tables `edges` and `nodes`."""
     checked = parse(GenerateSettings, settings)
-    spark = spark or session()
+    spark = session_for(spark, [checked.output], checked.engine)
+    program = partial(generated, checked)
     with staged_result(spark, "generate", checked, inputs=(), tables=("edges", "nodes")) as staged:
         with staged.stopwatch.stage("generate"):
-            # A task runs only where there is a row.
-            start = {"start": Source(spark.range(0, 1, 1, 1), partition_rows)}
-            outcome = execute(partial(generated, checked), start, 1, Scratch(spark, staged.scratch))
+            outcome = (
+                _in_one_task(spark, program, staged.scratch)
+                if spark
+                else execute_locally(program, {})
+            )
         return staged.publish(outcome.summary, outcome.tables)
 
 
+@with_keywords()
 def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
-    """Measure fairness over group sizes and homophilies: the table `study`, a row for a graph."""
+    """The result's table `study` has a row for each generated graph."""
     checked = parse(StudySettings, settings)
-    spark = spark or session()
-    count = checked.graph_count
-    tasks = min(count, 1 + count * checked.node_count * checked.edges_per_node // _LINKS_IN_A_TASK)
+    spark = session_for(spark, [checked.output], checked.engine)
     with staged_result(spark, "study", checked, inputs=(), tables=("study",)) as staged:
         with staged.stopwatch.stage("sweep"):
-            trials = spark.range(0, count, 1, tasks).mapInArrow(
-                partial(sweep.run_trials, checked), from_arrow_schema(sweep.SCHEMA)
-            )
-            table = pa.Table.from_pylist([row.asDict() for row in trials.collect()], sweep.SCHEMA)
-        return staged.publish(
-            Summary(study=sweep.summarised(table, checked.repeats)), {"study": table}
-        )
+            table = _trials_on(spark, checked) if spark else sweep.trials(checked)
+        points = sweep.summarised(table, checked.repeats)
+        return staged.publish(Summary(study=points), {"study": table})
+
+
+def _in_one_task(spark: SparkSession, program: Program, scratch: str) -> Outcome:
+    from fairspark.engine.spark.execution import Source, execute
+    from fairspark.engine.spark.scratch import Scratch
+
+    one_row = Source(spark.range(0, 1, 1, 1), partition_rows)  # no task runs without a row
+    return execute(program, {"start": one_row}, 1, Scratch(spark, scratch))
+
+
+def _trials_on(spark: SparkSession, settings: StudySettings) -> pa.Table:
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    count = settings.graph_count
+    links = count * settings.node_count * settings.edges_per_node
+    numbers = spark.range(0, count, 1, min(count, 1 + links // _LINKS_IN_A_TASK))
+    rows = numbers.mapInArrow(partial(sweep.run_trials, settings), from_arrow_schema(sweep.SCHEMA))
+    return pa.Table.from_pylist([row.asDict() for row in rows.collect()], sweep.SCHEMA)

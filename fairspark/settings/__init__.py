@@ -1,4 +1,1 @@
-"""Every setting, declared once. Flags, TOML keys, keywords and the reference page follow from it.
-
-They are plain dataclasses, so that executors can unpickle them without pydantic.
-"""
+"""Every setting, declared once. Flags, TOML keys, keywords and the reference follow from it."""

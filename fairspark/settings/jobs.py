@@ -37,20 +37,29 @@ class GraphSettings(Monitoring, Solving, Engine, Fairness, Output, Input):
 
 @dataclass(frozen=True, kw_only=True)
 class AuditSettings(Findings, Links, GraphSettings):
+    """Tell whether a group gets its share of PageRank, and what helps."""
+
     method: FairMethod = option("lfpr-n", "The fair ranking to write beside PageRank.")
 
     @property
     def node_columns(self) -> dict[str, str]:
         return super().node_columns | self.further_node_columns
 
+    @property
+    def needs_protected(self) -> bool:
+        """With probabilities alone, the groups are cut from them, so the table needs no labels."""
+        names_labels = self.protected is not None or self.group_column != Input.group_column
+        return names_labels or not self.probability_column
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_findings()
         self.check_links()
 
 
 @dataclass(frozen=True, kw_only=True)
 class RankSettings(Ranking, GraphSettings):
+    """Rank the nodes by PageRank, or by a fair method."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_ranking()
@@ -63,6 +72,8 @@ class RankSettings(Ranking, GraphSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class RecommendSettings(Links, GraphSettings):
+    """Recommend edges to add, remove, rewire or reweight, or check given changes."""
+
     changes: str | None = option(
         None,
         "Recommend nothing, and report what this table of src, dst and optionally action, weight "

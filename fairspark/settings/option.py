@@ -1,10 +1,23 @@
-"""How a setting is declared."""
+"""How a setting is declared, and how it is shown."""
 
-from dataclasses import field
+from dataclasses import Field, field
 from typing import Any
+
+from fairspark.settings.parsing import alternatives
 
 
 def option(default: Any, description: str, *, positional: bool = False, **limits: float) -> Any:
-    """A field with its help text, and limits as pydantic names them: gt, ge, lt, le."""
+    """A field with its help text, and limits named as Python's operators are: gt, ge, lt, le."""
     metadata = {"description": description, "positional": positional, **limits}
     return field(default=default, metadata=metadata)
+
+
+def choices(setting: Field[Any]) -> list[str]:
+    return [word for word in alternatives(setting.type) if isinstance(word, str)]
+
+
+def describe(setting: Field[Any]) -> str:
+    """What a setting means, and the values that it takes if these are few."""
+    words = choices(setting)
+    listed = f" One of: {', '.join(words)}." if len(words) > 1 else ""
+    return setting.metadata["description"] + listed

@@ -8,6 +8,8 @@ from fairspark.settings.option import option
 
 @dataclass(frozen=True, kw_only=True)
 class ReportSettings:
+    """Draw a stored result's report.html again."""
+
     folder: str = option("", "The folder of a finished run.", positional=True)
 
     def __post_init__(self) -> None:

@@ -34,6 +34,8 @@ class Growth(Engine, Output):
 
 @dataclass(frozen=True, kw_only=True)
 class GenerateSettings(Growth):
+    """Grow a graph by biased preferential attachment."""
+
     sizes: tuple[float, ...] = option((0.3,), "The chance that a node is red.")
     homophily: tuple[float, ...] = option(
         (0.5,),
@@ -48,6 +50,8 @@ class GenerateSettings(Growth):
 
 @dataclass(frozen=True, kw_only=True)
 class StudySettings(Growth):
+    """Measure fairness over group sizes and homophilies."""
+
     sizes: tuple[float, ...] = option(
         (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), "The red group's shares of the nodes."
     )

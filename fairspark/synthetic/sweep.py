@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import product
+from logging import WARNING
 from random import Random
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from fairspark.progress import log, logging_at
+from fairspark.results.sections.synthetic import StudyPoint
 from fairspark.settings.synthetic import CASES, StudySettings
 from fairspark.synthetic.attachment import Model
 from fairspark.synthetic.measuring import measure
@@ -29,29 +32,39 @@ SCHEMA = pa.schema(
 )
 
 
+def trials(settings: StudySettings, numbers: Iterable[int] | None = None) -> pa.Table:
+    """A row for each of the study's graphs, or for those with these numbers."""
+    values = (sorted(set(settings.sizes)), sorted(set(settings.homophily)))
+    places = list(product(CASES, *values, range(settings.repeats)))
+    rows = []
+    for number in range(len(places)) if numbers is None else numbers:
+        with logging_at(WARNING):  # the passes of hundreds of solves would fill the log
+            rows.append(_trial(settings, *places[number]))
+        if (number + 1) % settings.repeats == 0:
+            log.info("  graph %d of %d", number + 1, len(places))
+    return pa.Table.from_pylist(rows, SCHEMA)
+
+
 def run_trials(
     settings: StudySettings, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """A task's part of the study: the trials whose numbers are in the batches' `id`."""
-    values = (sorted(set(settings.sizes)), sorted(set(settings.homophily)))
-    trials = list(product(CASES, *values, range(settings.repeats)))
+    """A Spark task's part of the study: the trials whose numbers are in the batches' `id`."""
     for batch in batches:
-        rows = [_trial(settings, *trials[number]) for number in batch["id"].to_pylist()]
-        yield pa.RecordBatch.from_pylist(rows, SCHEMA)
+        yield from trials(settings, batch["id"].to_pylist()).to_batches()
 
 
-def summarised(table: pa.Table, repeats: int) -> list[dict[str, Any]]:
-    """Of the trials in their order: each point's means over its repeats, and pooled histograms."""
+def summarised(table: pa.Table, repeats: int) -> list[StudyPoint]:
+    """Each point's means over its repeats, which follow each other in the table."""
     points = []
     for start in range(0, len(table), repeats):
         own = table.slice(start, repeats).to_pydict()
         deviation = float(np.std(own["pagerank_share"], ddof=1)) if repeats > 1 else None
-        points.append(
+        figures = (
             {name: own[name][0] for name in _POINT}
             | {name: float(np.mean(own[name])) for name in _METRICS}
-            | {"std_pagerank_share": deviation}
             | {name: np.sum(own[name], axis=0).tolist() for name in _HISTOGRAMS}
         )
+        points.append(StudyPoint(**figures, std_pagerank_share=deviation))
     return points
 
 

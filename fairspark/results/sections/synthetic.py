@@ -34,6 +34,8 @@ class StudyPoint:
     mean_absolute_gap: float = metric("How far a node's personalized share is from fair.", PUBLIC)
     red_mean_share: float = metric("The mean personalized red share of the red nodes.", PUBLIC)
     blue_mean_share: float = metric("That of the blue nodes.", PUBLIC)
-    std_pagerank_share: float | None = metric("The share's standard deviation.", PUBLIC)
+    std_pagerank_share: float | None = metric(
+        "The share's standard deviation.", PUBLIC, always=True
+    )
     red_histogram: list[int] = metric("The red nodes' personalized shares, pooled.", PUBLIC)
     blue_histogram: list[int] = metric("The blue nodes' personalized shares, pooled.", PUBLIC)
