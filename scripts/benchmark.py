@@ -1,84 +1,116 @@
 """Time fairspark and its peers in turn on one graph, each in a new process.
 
-Every result is checked outside the timer against a SciPy solution, and the peers get the fewest
-steps that bring their true L1 error under fairspark's tolerance.
+A contender is a peer's name, or a fairspark job with its flags. A job may start with an interface
+and a colon, as in "local: rank" or "spark-submit: audit --protected red --blocks 4".
+
+Every result is checked outside the timer against a SciPy solution. Peers that take a number of
+steps get the fewest that bring their true L1 error under fairspark's tolerance.
 """
 
 import argparse
+import shutil
+import statistics
 import sys
 import tempfile
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-import psutil
 from follower_graph import write_graph
-from scipy import sparse
-from timing import run_job, watched
+from peers import PEERS, TOLERANCE
+from timing import INTERFACES, run_job, watched
+from verifying import Verifier
 
-TOLERANCE = 1e-6
-PEERS = "graphframes", "graphx", "networkit", "igraph"
+from fairspark.api.resources import available_cores
+
 AUDIT = "audit --protected red --phi 0.35"
-USUAL = "graphframes", "graphx", "rank", "rank --blocks 4", AUDIT, f"{AUDIT} --blocks 4"
+USUAL = (
+    "graphframes",
+    "graphx",
+    *(f"{interface}: {job}" for job in ("rank", AUDIT) for interface in ("local", "spark-submit")),
+    *(f"spark-submit: {job} --blocks 4" for job in ("rank", AUDIT)),
+)
 
 
-class Reference:
-    def __init__(self, graph: Path) -> None:
-        edges, nodes = pd.read_parquet(graph / "edges"), pd.read_parquet(graph / "nodes")
-        self.ids = pd.Index(nodes["id"])
-        sources, targets = (self.ids.get_indexer(edges[end]) for end in ("src", "dst"))
-        shares = 0.85 / np.bincount(sources)[sources]
-        step = sparse.csr_array((shares, (targets, sources)), shape=(len(nodes),) * 2)
-        # As the Spark peers do it: the mass that sinks lose is restored by scaling at the end.
-        iterates = [np.ones(len(nodes))]
-        while len(iterates) < 2 or abs(iterates[-1] - iterates[-2]).mean() > 1e-11:
-            iterates.append(0.15 + step @ iterates[-1])
-        self.scores = pd.Series(iterates[-1], self.ids)
-        errors = [self.error(pd.Series(scores, self.ids)) for scores in iterates]
-        self.steps = next(step for step, error in enumerate(errors) if error <= TOLERANCE)
-
-    def error(self, scores: pd.Series) -> float:
-        """Scaled to the same sum, since peers that read only edges know of no isolated node."""
-        exact = self.scores.loc[scores.index].to_numpy()
-        return float(abs(scores.to_numpy() / scores.sum() - exact / exact.sum()).sum())
+class Measurement(NamedTuple):
+    whole: float  # the seconds of the whole process
+    ready: float  # those from a ready session, or from loaded libraries
+    errors: dict[str, float]  # of each thing that was checked
 
 
-def measure(contender: str, graph: Path, out: Path, steps: int) -> tuple[float, float, Path]:
-    """The seconds from a ready session and for the whole process, and where the scores are."""
-    if contender in PEERS:
-        peers = Path(__file__).with_name("peers.py")
-        printed, whole, _ = watched([sys.executable, peers, contender, graph, out, steps])
-        return float(printed.split()[-1]), whole, out
-    run = run_job(contender, graph, out)
-    return run.seconds, run.whole, out / "nodes"
+class Benchmark:
+    def __init__(self, graph: Path, out: Path, peer_python: str) -> None:
+        self.graph, self.out, self.peer_python = graph, out, peer_python
+        self.verifier = Verifier(graph)
+
+    @cached_property
+    def steps(self) -> int:
+        return self.verifier.steps_within(TOLERANCE)
+
+    def measure(self, contender: str) -> Measurement:
+        self.out.mkdir()
+        found = (self._peer if contender in PEERS else self._job)(contender, self.out / "result")
+        shutil.rmtree(self.out)
+        # Written so that NaN, which a missing node gives, is wrong too.
+        if not found.errors or not all(error <= TOLERANCE for error in found.errors.values()):
+            sys.exit(f"{contender} is wrong, or wrote nothing to check: {found.errors}")
+        return found
+
+    def _peer(self, name: str, out: Path) -> Measurement:
+        python, steps = (self.peer_python, 0) if name == "icebug" else (sys.executable, self.steps)
+        script = Path(__file__).with_name("peers.py")
+        printed, whole, _ = watched([python, script, name, self.graph, out, steps])
+        error = self.verifier.peer_error(pd.read_parquet(out).set_index("id")["pagerank"])
+        return Measurement(whole, float(printed.split()[-1]), {"pagerank": error})
+
+    def _job(self, contender: str, out: Path) -> Measurement:
+        interface, _, job = contender.partition(":")
+        if interface not in INTERFACES:
+            interface, job = "command", contender
+        run = run_job(job, self.graph, out, interface)
+        return Measurement(run.whole, run.seconds, self.verifier.errors(out))
+
+
+def print_table(runs: dict[str, list[Measurement]]) -> None:
+    print("| Run | Whole process | Speed-up | When ready | Speed-up | Largest error | Checked |")
+    print("|---|--:|--:|--:|--:|--:|---|")
+    first = None
+    for contender, own in runs.items():
+        medians = [
+            statistics.median(seconds) for seconds in zip(*(m[:2] for m in own), strict=True)
+        ]
+        first = first or medians
+        times = (f"{s:.2f} | {base / s:.1f}x" for s, base in zip(medians, first, strict=True))
+        error, checked = max(max(m.errors.values()) for m in own), ", ".join(own[0].errors)
+        print(f"| `{contender}` | {' | '.join(times)} | {error:.0e} | {checked} |")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "contenders", nargs="*", default=USUAL, help=f"fairspark jobs, or of {PEERS}"
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=f"Peers: {', '.join(PEERS)}. Interfaces: {', '.join(INTERFACES)}.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("contenders", nargs="*", default=USUAL, help="the first is the yardstick")
     parser.add_argument("--graph", type=Path, help="a folder of edges/ and nodes/ in Parquet")
     parser.add_argument("--nodes", type=int, default=1_000_000, help="of the generated graph")
+    parser.add_argument("--repeats", type=int, default=1, help="the medians are shown")
+    parser.add_argument("--peer-python", default=sys.executable, help="the one that has icebug")
     given = parser.parse_args()
+    runs: dict[str, list[Measurement]] = {contender: [] for contender in given.contenders}
     with tempfile.TemporaryDirectory() as temporary:
         graph = given.graph or Path(temporary, "graph")
         if not given.graph:
-            print(f"{write_graph(graph, given.nodes):,} edges")
-        reference = Reference(graph)
-        print(f"{psutil.cpu_count()} cores; the peers need {reference.steps} steps\n")
-        print("| Run | Seconds | Speed-up | With start-up | L1 error |\n|---|--:|--:|--:|--:|")
-        first = None
-        for number, contender in enumerate(given.contenders):
-            seconds, whole, path = measure(
-                contender, graph, Path(temporary, str(number)), reference.steps
+            write_graph(graph, given.nodes)
+        benchmark = Benchmark(graph, Path(temporary, "out"), given.peer_python)
+        print(f"{benchmark.verifier.links.nnz:,} edges, {available_cores()} cores\n", flush=True)
+        for contender in [*runs] * given.repeats:  # in turn, so that a slow spell hits all alike
+            runs[contender].append(found := benchmark.measure(contender))
+            print(
+                f"{contender}: {found.whole:.2f} s, {found.ready:.2f} when ready", file=sys.stderr
             )
-            scores = pd.read_parquet(path, columns=["id", "pagerank"]).set_index("id")["pagerank"]
-            error, first = reference.error(scores), first or seconds
-            figures = f"{seconds:.1f} | {first / seconds:.1f}x | {whole:.1f} | {error:.1e}"
-            print(f"| `{contender}` | {figures} |", flush=True)
-            if error > TOLERANCE or len(scores) < 0.9 * len(reference.ids):
-                sys.exit(f"{contender} is wrong.")
+    print_table(runs)
 
 
 if __name__ == "__main__":

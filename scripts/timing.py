@@ -9,14 +9,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
 
 import psutil
 
 JOBS = Path(__file__).parent.parent / "jobs"
-INTERFACES = "command", "spark-submit", "python"
+# The command with the engine that it picks, or with a given one; or Spark, started by others.
+INTERFACES = "command", "local", "spark", "spark-submit", "python"
 ROLES = "driver", "worker", "JVM"
 
 # A caller's own session, with nothing tuned.
@@ -39,18 +42,16 @@ class Run(NamedTuple):
 
 def run_job(job: str, graph: Path, out: Path, interface: str = "command") -> Run:
     name, *flags = shlex.split(job)
-    starts: dict[str, list[object]] = {
-        "command": [sys.executable, "-m", "fairspark", name],
-        "spark-submit": [
-            "spark-submit",
-            "--conf",
-            "spark.driver.host=127.0.0.1",
-            JOBS / f"{name}.py",
-        ],
+    command = [sys.executable, "-m", "fairspark", name]
+    starts: dict[str, Sequence[object]] = {
+        "command": command,
+        "local": [*command, "--engine", "local"],
+        "spark": [*command, "--engine", "spark"],
+        "spark-submit": ["spark-submit", "-c", "spark.driver.host=127.0.0.1", JOBS / f"{name}.py"],
         "python": [sys.executable, "-c", _FROM_PYTHON, name],
     }
     tables = "--edges", graph / "edges", "--nodes", graph / "nodes", "--output", out
-    _, whole, peaks = watched([*starts[interface], *flags, *tables, "--overwrite"])
+    _, whole, peaks = watched([*starts[interface], *tables, *flags, "--overwrite"])
     return Run(json.loads((out / "summary.json").read_text())["seconds"]["total"], whole, peaks)
 
 
@@ -60,14 +61,11 @@ def watched(command: list[object]) -> tuple[str, float, dict[str, float]]:
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = psutil.Popen(
+        process = subprocess.Popen(
             list(map(str, command)), stdout=printed, stderr=log, env=os.environ | {"PATH": path}
         )
-        while True:
-            with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-                status = process.wait(0.2)
-                break
-            _note_peaks(process, peaks)
+        Thread(target=_note_peaks, args=(psutil.Process(process.pid), peaks), daemon=True).start()
+        status = process.wait()
         seconds = time.perf_counter() - start
         printed.seek(0)
         log.seek(0)
@@ -77,13 +75,15 @@ def watched(command: list[object]) -> tuple[str, float, dict[str, float]]:
 
 
 def _note_peaks(root: psutil.Process, peaks: dict[str, float]) -> None:
-    for process in [root, *root.children(recursive=True)]:
-        with suppress(psutil.Error):  # it may have ended since
-            words = process.cmdline()
-            is_java = any(word.endswith("java") for word in words[:1])
-            is_worker = any(word.endswith(".daemon") for word in words)
-            role = "JVM" if is_java else "worker" if is_worker else "driver"
-            peaks[role] = max(peaks[role], process.memory_info().rss / 1e9)
+    while root.is_running():
+        with suppress(psutil.Error):  # any of them may end at any time
+            for process in [root, *root.children(recursive=True)]:
+                words = process.cmdline()
+                is_java = any(word.endswith("java") for word in words[:1])
+                is_worker = any(word.endswith(".daemon") for word in words)
+                role = "JVM" if is_java else "worker" if is_worker else "driver"
+                peaks[role] = max(peaks[role], process.memory_info().rss / 1e9)
+        time.sleep(0.2)
 
 
 def main() -> None:
