@@ -1,18 +1,82 @@
-"""Which groups to withhold, so that no total gives a small one away."""
+"""Which groups to withhold, so that no total gives a small one away.
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+This is complementary cell suppression (Cox, "Suppression methodology and statistical disclosure
+control", JASA 1980): with 500 in F, 520 in M and 3 in X, the total less F and M would give X.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations, product
 
 import numpy as np
 
-Sizes = Mapping[str, int]
+Sizes = Mapping[str, int]  # by label
+Withheld = dict[str, set[str]]  # labels by attribute
 
+_AND = " & "  # joins the columns in an intersection's name, and the labels in its cells'
 _ROUNDING = 1e-8
 _MOST_BRANCHES = 2000
 _INFEASIBLE = 2  # a status of SciPy's milp
 
 
-def within_attribute(sizes: Sizes, least: int, spared: str | None = None) -> set[str]:
+@dataclass(frozen=True)
+class Census:
+    """The groups by attribute and label: the group columns in order, then their intersections."""
+
+    sizes: Mapping[str, Sizes]
+    targets: Mapping[str, Mapping[str, float]]
+    protected: str | None  # a label of the first column
+
+    def withheld(self, least: int) -> Withheld:
+        """The groups under `least` nodes, and those that would give them away."""
+        columns = _columns(list(self.sizes))
+        withheld: Withheld = {}
+        for attribute in sorted(self.sizes, key=lambda name: len(columns[name])):
+            sizes = self.sizes[attribute]
+            if len(columns[attribute]) == 1:
+                spared = None if withheld else self.protected
+                pool = _sharing_the_rest(sizes, self.targets.get(attribute, {}))
+                withheld[attribute] = _within_column(sizes, pool, least, spared)
+            else:
+                margins = [name for name in withheld if {*columns[name]} < {*columns[attribute]}]
+                table = _Table(sizes, {name: self.sizes[name] for name in margins}, columns)
+                widened, cells = table.suppressed({name: withheld[name] for name in margins}, least)
+                withheld |= widened | {attribute: cells}
+        return withheld
+
+
+def _columns(attributes: list[str]) -> dict[str, tuple[str, ...]]:
+    """The group columns that each attribute combines: itself, a pair, or all."""
+    found: dict[str, tuple[str, ...]] = {}
+    for attribute in attributes:
+        single = tuple(name for name, own in found.items() if len(own) == 1)
+        joined = {_AND.join(own): own for own in (*combinations(single, 2), single)}
+        found[attribute] = joined.get(attribute, (attribute,))
+    return found
+
+
+def _sharing_the_rest(sizes: Sizes, targets: Mapping[str, float]) -> set[str]:
+    """The groups that split by size what `--phi` and `--targets` leave. Without those, all."""
+    per_node = {label: f"{target / sizes[label]:.9e}" for label, target in targets.items()}
+    commonest = Counter(per_node.values()).most_common(1)
+    if not commonest or commonest[0][1] < 2:
+        return set(sizes)
+    return {label for label, own in per_node.items() if own == commonest[0][0]}
+
+
+def _within_column(sizes: Sizes, pool: set[str], least: int, spared: str | None) -> set[str]:
+    """Any target in the `pool` gives away the pool's size, and so that of the other groups too."""
+    pooled = {label: size for label, size in sizes.items() if label in pool}
+    others = {label: size for label, size in sizes.items() if label not in pool}
+    if 0 < sum(others.values()) < least:
+        return set(sizes)
+    if sum(pooled.values()) < least:
+        return _under_total(sizes, least, spared)
+    return _under_total(pooled, least, spared) | _under_total(others, least, spared)
+
+
+def _under_total(sizes: Sizes, least: int, spared: str | None) -> set[str]:
     """The small groups, and one more if the total would leave fewer than `least` nodes over."""
     hidden = {label for label, size in sizes.items() if size < least}
     others = sizes.keys() - hidden
@@ -21,48 +85,62 @@ def within_attribute(sizes: Sizes, least: int, spared: str | None = None) -> set
     return hidden
 
 
-def with_intersection(
-    cells: Sizes, margins: Sequence[Sizes], hidden: list[set[str]], least: int
-) -> list[set[str]]:
-    """What to withhold of each attribute, given `hidden` so far, and last of their intersection.
+class _Table:
+    """The cells of an intersection, and its margins: the attributes whose groups are their sums."""
 
-    It tries the small cells with some large ones, then all cells, then also whole attributes from
-    the last back to the second, until no sum of cells under `least` follows from what is shown.
-    """
-    small = {name for name, size in cells.items() if size < least}
-    if not small and not any(hidden):
-        return [*hidden, set()]
-    combinations = list(product(*margins))
-    labels = {" & ".join(parts): parts for parts in combinations}
-    if len(labels) < len(combinations):  # an "&" in the labels leaves it open which cell is which
-        return [hidden[0], *map(set, margins[1:]), set(cells)]
-    members = [
-        {label: np.array([labels[name][index] == label for name in cells]) for label in margin}
-        for index, margin in enumerate(margins)
-    ]
+    def __init__(
+        self, cells: Sizes, margins: Mapping[str, Sizes], columns: Mapping[str, tuple[str, ...]]
+    ) -> None:
+        self._cells, self._margins, self._columns = cells, margins, columns
 
-    def totals(withheld: list[set[str]]) -> np.ndarray:
-        """A row for each total that is shown, and a column for each cell."""
-        pairs = zip(members, withheld, strict=True)
-        shown = [row for own, gone in pairs for label, row in own.items() if label not in gone]
-        return np.array([np.ones(len(cells)), *shown])
+    def suppressed(self, hidden: Withheld, least: int) -> tuple[Withheld, set[str]]:
+        """What to withhold of the margins, given `hidden` so far, and of the cells.
 
-    sizes = np.array(list(cells.values()))
-    # No cell can cover for those nodes of a small group that are in no cell.
-    if all(
-        size >= least or size == own[label] @ sizes
-        for margin, own in zip(margins, members, strict=True)
-        for label, size in margin.items()
-    ):
-        covered = small | _cover(dict(zip(cells, totals(hidden).T, strict=True)), cells, small)
-        unknown = [name in covered for name in cells]
-        if not _leaks(totals(hidden)[:, unknown], sizes[unknown], least):
-            return [*hidden, covered]
-    for kept in range(len(margins), 0, -1):
-        hidden = [*hidden[:kept], *map(set, margins[kept:])]
-        if not _leaks(totals(hidden), sizes, least):
-            break
-    return [*hidden, set(cells)]
+        It tries the small cells with some large ones, then all cells, then also whole margins from
+        the last back to the second, until no sum of cells under `least` follows from what is shown.
+        """
+        cells, margins = self._cells, self._margins
+        small = {name for name, size in cells.items() if size < least}
+        if not small and not any(hidden.values()):
+            return hidden, set()
+        members = self._members()
+        if members is None:
+            return hidden | {name: set(margins[name]) for name in list(margins)[1:]}, set(cells)
+
+        def totals() -> np.ndarray:
+            """A row for each total that is shown, and a column for each cell."""
+            shown = [row for (name, label), row in members.items() if label not in hidden[name]]
+            return np.array([np.ones(len(cells)), *shown])
+
+        sizes = np.array(list(cells.values()))
+        # No cell can cover for those nodes of a small group that are in no cell.
+        if all(
+            margins[name][label] >= least or margins[name][label] == row @ sizes
+            for (name, label), row in members.items()
+        ):
+            covered = small | _cover(dict(zip(cells, totals().T, strict=True)), cells, small)
+            unknown = [name in covered for name in cells]
+            if not _leaks(totals()[:, unknown], sizes[unknown], least):
+                return hidden, covered
+        for name in list(margins)[:0:-1]:
+            if not _leaks(totals(), sizes, least):
+                break
+            hidden = hidden | {name: set(margins[name])}
+        return hidden, set(cells)
+
+    def _members(self) -> dict[tuple[str, str], np.ndarray] | None:
+        """Which cells make up each margin's groups. None if an "&" in a label leaves that open."""
+        single = [name for name in self._margins if len(self._columns[name]) == 1]
+        possible = list(product(*(self._margins[name] for name in single)))
+        labels = {_AND.join(own): dict(zip(single, own, strict=True)) for own in possible}
+        if len(labels) < len(possible):
+            return None
+        members = {}
+        for name, margin in self._margins.items():
+            parts = ([labels[cell][own] for own in self._columns[name]] for cell in self._cells)
+            of_cells = np.array([_AND.join(own) for own in parts])
+            members |= {(name, label): of_cells == label for label in margin}
+        return members
 
 
 def _cover(columns: dict[str, np.ndarray], cells: Sizes, small: set[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import is_dataclass
+from dataclasses import asdict, is_dataclass
 from datetime import date
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -55,9 +55,9 @@ def _typed(kind: Any, value: Any) -> Any:
 
 def to_table(rows: Sequence[Any]) -> pa.Table:
     """A column for each figure that any of the rows has, in its declared type. NaN becomes null."""
-    columns = {}
+    records, columns = [asdict(row) for row in rows], {}
     for own in declared(type(rows[0])):
-        values = [getattr(row, own.name) for row in rows]
+        values = [row[own.name] for row in records]
         if own.always or any(value is not None for value in values):
             columns[own.name] = pa.array(values, arrow_type(own.type), from_pandas=True)
     return pa.table(columns)
@@ -71,4 +71,6 @@ def arrow_type(kind: Any) -> pa.DataType:
         return pa.list_(arrow_type(required(parts[0])))
     if origin is dict:
         return pa.map_(*(arrow_type(required(part)) for part in parts))
+    if isinstance(kind, type) and is_dataclass(kind):
+        return pa.struct({own.name: arrow_type(own.type) for own in declared(kind)})
     return _ARROW_TYPES[kind]

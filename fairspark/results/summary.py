@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from fairspark.results.declaration import Privacy, metric
-from fairspark.results.sections.findings import Change, Inferred, Personalized
+from fairspark.results.sections.findings import Change, GapSources, Inferred, Personalized
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.input import InputCounts
 from fairspark.results.sections.links import Recommendations, WhatIf
@@ -58,8 +58,9 @@ class Summary:
         "That of each attribute.", BY_ATTRIBUTE
     )
     personalized: Personalized | None = metric("Fairness node by node.", PROTECTED)
+    gap_sources: GapSources | None = metric("Whose links make the gap.", PROTECTED)
     change: Change | None = metric("What changed since `--previous`.", PROTECTED)
-    inferred: Inferred | None = metric("The ratio from `--probability-column`.", PUBLIC)
+    inferred: Inferred | None = metric("The ratio from `--probability-column`.", PROTECTED)
 
     utility_loss: float | None = metric("The fair ranking's squared distance.", PROTECTED)
     fair_ranking: FairRankingSummary | None = metric("The method and its cost.", PROTECTED)
@@ -84,6 +85,13 @@ class Summary:
     blocks: int | None = metric("How many blocks the graph was cut into.", PUBLIC)
     seconds: dict[str, float] | None = metric("The time in all, and of each stage.", PUBLIC)
     files_written: list[str] | None = metric("The only files that `--overwrite` deletes.", PUBLIC)
+
+    @property
+    def protected_row(self) -> GroupMetrics | None:
+        """The protected group's row. Another column may have the same label, but not its share."""
+        key = self.protected, self.pagerank_share
+        rows = (row for row in self.groups or [] if (row.group, row.pagerank_share) == key)
+        return next(rows, None) if self.ratio is not None else None
 
     def __or__(self, other: "Summary") -> "Summary":
         """The figures of both. Where both have one, the other's."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 from fairspark.errors import InputError
 from fairspark.settings.option import option
@@ -18,7 +19,7 @@ class Monitoring:
     fail_above: float | None = option(None, "Fail if the ratio is above this.", gt=0)
     max_change: float | None = option(
         None,
-        "Fail if the ratio has moved by more than this since the last run in the history.",
+        "Fail if the ratio has moved by more than this since the last run that did not fail.",
         ge=0,
     )
     history: str | None = option(None, "The folder of a table that keeps every run's metrics.")
@@ -36,6 +37,10 @@ class Monitoring:
     def has_gate(self) -> bool:
         return any(limit is not None for limit in self.thresholds.values())
 
+    @property
+    def judged_ratios(self) -> tuple[str, ...]:
+        return ("share",)
+
     def check_monitoring(self) -> None:
         if self.max_change is not None and not self.history:
             raise InputError("--max-change compares with the last run, so it needs --history.")
@@ -44,3 +49,22 @@ class Monitoring:
             raise InputError(
                 "The limits must rise from --fail-below to --warn-below to --fail-above."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditMonitoring(Monitoring):
+    gate_on: tuple[Literal["share", "top-100", "median", "adjusted"], ...] = option(
+        ("share",), "The ratios that the gate judges. adjusted needs --controls."
+    )
+
+    @property
+    def judged_ratios(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.gate_on))
+
+    def check_gate_on(self, has_controls: bool) -> None:
+        if not self.gate_on:
+            raise InputError("--gate-on needs a ratio to judge.")
+        if self.judged_ratios != ("share",) and not self.has_gate:
+            raise InputError("--gate-on needs a limit to judge by, such as --fail-below.")
+        if "adjusted" in self.gate_on and not has_controls:
+            raise InputError("--gate-on adjusted needs --controls to adjust for.")

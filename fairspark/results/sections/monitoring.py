@@ -16,6 +16,9 @@ class Gate:
     warn_below: float | None = metric("The limit of `--warn-below`.", PUBLIC, always=True)
     fail_above: float | None = metric("The limit of `--fail-above`.", PUBLIC, always=True)
     max_change: float | None = metric("The limit of `--max-change`.", PUBLIC, always=True)
+    previous_date: str | None = metric(
+        "The date of the baseline: the last comparable run that did not fail.", PUBLIC
+    )
     previous_ratio: float | None = metric("The ratio of the baseline.", PROTECTED, always=True)
     change: float | None = metric("This run's ratio less that.", PROTECTED, always=True)
     reasons: list[str] | None = metric(
