@@ -7,7 +7,7 @@ from fairspark.settings.engine import Engine
 from fairspark.settings.fairness import Fairness
 from fairspark.settings.findings import Findings
 from fairspark.settings.links import Links
-from fairspark.settings.monitoring import Monitoring
+from fairspark.settings.monitoring import AuditMonitoring, Monitoring
 from fairspark.settings.option import option
 from fairspark.settings.rankings import FairMethod, Ranking
 from fairspark.settings.solving import Solving
@@ -36,7 +36,7 @@ class GraphSettings(Monitoring, Solving, Engine, Fairness, Output, Input):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditSettings(Findings, Links, GraphSettings):
+class AuditSettings(Findings, Links, AuditMonitoring, GraphSettings):
     """Tell whether a group gets its share of PageRank, and what helps."""
 
     method: FairMethod = option("lfpr-n", "The fair ranking to write beside PageRank.")
@@ -53,6 +53,7 @@ class AuditSettings(Findings, Links, GraphSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.check_gate_on(has_controls=bool(self.controls))
         self.check_links()
 
 
