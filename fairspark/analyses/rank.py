@@ -1,24 +1,28 @@
 """One ranking of the nodes, and what else the user asks of it."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
-from fairspark.analyses.findings import findings, shares_by_attribute
-from fairspark.engine.array import Distributed, gather_sums, map_blocks
+from fairspark.analyses.findings import group_findings
+from fairspark.engine.array import Array, compute, map_blocks
 from fairspark.engine.program import Outcome
-from fairspark.graph.graph import Graph
 from fairspark.graph.side import SideTable
-from fairspark.metrics.shares import of_labelled
-from fairspark.rankings.chosen import listed_nodes, read_floors, targeted_groups, top_nodes
-from fairspark.rankings.comparison import compare, comparison_table
-from fairspark.rankings.goal import FairRanking, Goal, Vector
-from fairspark.rankings.methods import fair_ranking, riders
-from fairspark.rankings.seeds import personalized_tops, seed_keys
+from fairspark.metrics.cost import squared_distance
+from fairspark.metrics.shares import of_labelled, ranks_by
+from fairspark.rankings.comparison import compare
+from fairspark.rankings.fair_list import NO_SHARES, Shortlists
+from fairspark.rankings.methods import batched_systems, fair_ranking
+from fairspark.rankings.problem import FairRanking, Problem
+from fairspark.rankings.projection import LowerBound
+from fairspark.rankings.seeds import ListRules, seed_keys, seed_lists, seed_summary, seed_table
+from fairspark.rankings.subsets import listed_nodes, read_floors, targeted_groups
 from fairspark.rankings.transition import transition_columns, transition_tables
+from fairspark.results.conversion import to_table
+from fairspark.results.sections.rankings import Targeted
 from fairspark.results.summary import Summary
 from fairspark.settings.jobs import RankSettings
 from fairspark.walks.walk import ordinary_walk
@@ -28,88 +32,123 @@ SIDE_TABLES = {
     "floors": SideTable(("id",), numbers=("floor",)),
     "seeds": SideTable(("id",)),
 }
+TABLES = "nodes", "groups", "fair_list", "personalized", "comparison", "transition", "residuals"
+
+Context = JobContext[RankSettings]
 
 
-def rank(context: JobContext[RankSettings]) -> Outcome:
+class Solved(NamedTuple):
+    pagerank: Array
+    problem: Problem | None = None  # if the run asks for anything fair
+    fair: FairRanking | None = None  # if its method is a fair one
+
+
+def rank(context: Context) -> Outcome:
     graph, settings = context.graph, context.settings
-    seeds = _seeds(context)
+    seeds = None
+    if settings.seeds:  # first, so that a bad table is refused before any solve
+        seeds = seed_keys(graph, listed_nodes(graph, context.side_tables.pop("seeds"), "--seeds"))
     with context.stopwatch.stage("solve"):
-        pagerank, goal, fair = _solve(context)
+        solved = _solve_fair(context) if settings.is_fair else _solve_plain(context)
     with context.stopwatch.stage("measure"):
-        by_attribute = shares_by_attribute(context, pagerank, fair.scores if fair else None)
-        facts, tables = findings(context, by_attribute)
-        columns: dict[str, Any] = {"group": _labels(graph), "pagerank": pagerank}
-        if goal and fair:
-            columns |= {"fair_pagerank": fair.scores, **fair.node_columns}
-            facts |= {"utility_loss": fair.facts["utility_loss"], "fair_ranking": fair.facts}
-            if settings.targeted_top or settings.targeted_nodes:
-                columns["targeted"] = goal.pools.inside
-                facts["targeted"] = _targeted_shares(goal, pagerank, fair.scores)
-            if settings.write_transition and fair.walk:
-                columns |= transition_columns(goal, fair.walk)
-                tables |= transition_tables(goal, fair.walk)
+        outcome = _measured(context, solved) | _node_tables(context, solved)
     if seeds is not None:
         with context.stopwatch.stage("personalize"):
-            walk = (fair and fair.walk) or ordinary_walk(graph, settings.jump_probability)
-            tables["personalized"] = personalized_tops(
-                graph, columns["group"], walk, context.solver, seeds, settings.seed_results
-            )
-            facts["seeds"] = len(seeds)
-    if goal and settings.compare:
+            outcome |= _personalized(context, solved.fair, seeds)
+    if solved.problem and settings.compare:
         with context.stopwatch.stage("compare"):
-            facts["comparison"] = compare(goal, pagerank, settings.compare, settings.compare_phi)
-            tables["comparison"] = comparison_table(facts["comparison"])
-    return Outcome(Summary(**facts), {"nodes": graph.table(columns), **tables})
+            rows = compare(solved.problem, solved.pagerank, settings.compare, settings.compare_phi)
+            outcome |= Outcome(Summary(comparison=rows), {"comparison": to_table(rows)})
+    return outcome
 
 
-def _solve(context: JobContext[RankSettings]) -> tuple[Vector, Goal | None, FairRanking | None]:
+def _solve_plain(context: Context) -> Solved:
+    walk = ordinary_walk(context.graph, context.settings.jump_probability)
+    return Solved(context.solver.solve(walk.ranking("pagerank"))[0][:, 0])
+
+
+def _solve_fair(context: Context) -> Solved:
     graph, settings, given = context.graph, context.settings, context.side_tables
-    system = ordinary_walk(graph, settings.jump_probability).ranking("pagerank")
-    if not settings.is_fair:
-        return context.solver.solve(system)[0][:, 0], None, None
     floors = read_floors(graph, given.pop("floors")) if settings.floors else None
-    goal = Goal(graph, context.targets, context.solver, settings.jump_probability, floors=floors)
     inside = None
     if settings.targeted_nodes:
         inside = listed_nodes(graph, given.pop("targeted_nodes"), "--targeted-nodes")
-    # A targeted walk is built after PageRank, and a ridden one is not kept for further use.
-    alone = (
-        inside is not None or settings.targeted_top or settings.seeds or settings.write_transition
+    method, gamma = settings.method, settings.jump_probability
+    problem = Problem(graph, context.targets, context.solver, gamma, floors=floors)
+    # A targeted walk is built after PageRank, and a batched walk is not kept for further use.
+    needs_own_solve = settings.is_targeted or settings.seeds or settings.write_transition
+    solution, *batched = context.solver.solve(
+        problem.ordinary_walk().ranking("pagerank"),
+        *([] if method == "pagerank" or needs_own_solve else batched_systems(problem, method)),
     )
-    solved, *ridden = context.solver.solve(
-        system, *([] if alone else riders(goal, settings.method))
-    )
-    pagerank = solved[:, 0]
-    del system, solved
+    pagerank = solution[:, 0]
     if settings.targeted_top:
-        inside = top_nodes(graph, pagerank, settings.targeted_top)
+        inside = ranks_by(graph, pagerank) <= min(settings.targeted_top, graph.node_count)
     if inside is not None:
-        goal = replace(goal, targeted=targeted_groups(graph, inside, pagerank))
-    if settings.method == "pagerank":
-        return pagerank, goal, None
-    return pagerank, goal, fair_ranking(goal, settings.method, pagerank, ridden)
+        problem = replace(problem, targeted=targeted_groups(graph, inside, pagerank))
+    if method == "pagerank":
+        return Solved(pagerank, problem)
+    return Solved(pagerank, problem, fair_ranking(problem, method, pagerank, batched))
 
 
-def _labels(graph: Graph) -> Distributed[pa.Array]:
-    return (
+def _measured(context: Context, solved: Solved) -> Outcome:
+    settings, (pagerank, problem, fair) = context.settings, solved
+    scores, shortlists = fair.scores if fair else pagerank, None
+    if settings.fair_list:  # made first, so that they are computed along with the groups' shares
+        shortlists = Shortlists(context.graph, context.targets, pagerank, scores, settings.fair_list)
+    outcome = group_findings(context, pagerank, fair=fair.scores if fair else None)
+    if problem and fair:
+        outcome |= _cost(problem, pagerank, fair, settings.is_targeted)
+    return outcome | shortlists.outcome(settings.method) if shortlists else outcome
+
+
+def _cost(problem: Problem, pagerank: Array, fair: FairRanking, is_targeted: bool) -> Outcome:
+    bound, pools = LowerBound(problem, pagerank), problem.pools
+    loss, bound_sums, *by_pool = compute(
+        squared_distance(fair.scores, pagerank),
+        bound.sums,
+        pools.sums(pagerank),
+        pools.sums(fair.scores),
+    )
+    least = fair.summary.lower_bound or bound.value(bound_sums)
+    section = replace(fair.summary, utility_loss=float(loss), lower_bound=least)
+    summary = Summary(utility_loss=float(loss), fair_ranking=section)
+    if is_targeted:
+        inside = slice(len(pools.shares))
+        before, after = of_labelled(np.array(by_pool)[:, inside])[:, problem.targets.protected]
+        nodes = int(pools.sizes[inside].sum())
+        targeted = Targeted(nodes=nodes, pagerank_share=before, fair_pagerank_share=after)
+        summary = replace(summary, targeted=targeted)
+    return Outcome(summary)
+
+
+def _node_tables(context: Context, solved: Solved) -> Outcome:
+    graph, settings, (pagerank, problem, fair) = context.graph, context.settings, solved
+    labels = (
         graph.groups.labels()
         if graph.attributes
         else map_blocks(pa.nulls, graph.sizes, pa.string())
     )
+    columns: dict[str, Any] = {"group": labels, "pagerank": pagerank}
+    tables = {}
+    if problem and fair:
+        columns |= {"fair_pagerank": fair.scores, **fair.node_columns}
+        if settings.is_targeted:
+            columns["targeted"] = problem.pools.inside
+        if settings.write_transition:
+            assert fair.walk is not None
+            columns |= transition_columns(problem, fair.walk)
+            tables = transition_tables(problem, fair.walk)
+    return Outcome(Summary(), {"nodes": graph.table(columns), **tables})
 
 
-def _seeds(context: JobContext[RankSettings]) -> np.ndarray | None:
-    if not context.settings.seeds:
-        return None
-    return seed_keys(
-        context.graph, listed_nodes(context.graph, context.side_tables.pop("seeds"), "--seeds")
-    )
-
-
-def _targeted_shares(goal: Goal, pagerank: Vector, fair: Vector) -> dict[str, Any]:
-    """The protected group's share of the mass on the targeted set's labelled nodes."""
-    pools = goal.pools
-    sums = np.array(gather_sums(pools.sums(pagerank), pools.sums(fair)))[:, : len(pools.shares)]
-    before, after = of_labelled(sums)[:, goal.targets.protected].tolist()
-    nodes = int(pools.sizes[: len(pools.shares)].sum())
-    return {"nodes": nodes, "pagerank_share": before, "fair_pagerank_share": after}
+def _personalized(context: Context, fair: FairRanking | None, seeds: np.ndarray) -> Outcome:
+    graph, settings = context.graph, context.settings
+    walk = fair.walk if fair else ordinary_walk(graph, settings.jump_probability)
+    assert walk is not None
+    shares = context.targets.shares if settings.fair_list else NO_SHARES
+    rules = ListRules(settings.seed_results, settings.new_only, shares)
+    entries = seed_lists(graph, walk, context.solver, seeds, rules)
+    shown = None if context.protected is None else seed_summary(context.targets, entries, rules)
+    tables = {"personalized": seed_table(graph, entries)}
+    return Outcome(Summary(seeds=len(seeds), seed_lists=shown), tables)

@@ -1,35 +1,43 @@
-"""What a fair ranking changes."""
+"""How far a fair ranking is from PageRank."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from fairspark.engine.array import Distributed, map_blocks
+from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.metrics.shares import top_sizes
+from fairspark.results.sections.rankings import FairRankingSummary
 
-Vector = Distributed[np.ndarray]
+
+def squared_distance(one: Array, other: Array) -> Array:
+    """Between a ranking and PageRank, this is the utility loss."""
+    difference = one - other
+    return difference @ difference
 
 
 def cost_sums(
-    pagerank: Vector, fair: Vector, ranks: Vector, fair_ranks: Vector, node_count: int
-) -> Vector:
-    return map_blocks(_cost_sums, fair - pagerank, ranks, fair_ranks, top_sizes(node_count))
+    pagerank: Array, fair: Array, ranks: Array, fair_ranks: Array, node_count: int
+) -> Array:
+    """All that `cost` needs, as one value to fetch."""
+    return all_reduce(map_blocks(_sums, fair - pagerank, ranks, fair_ranks, top_sizes(node_count)))
 
 
-def cost(sums: np.ndarray, node_count: int) -> dict[str, Any]:
-    loss, moved, steps, squared_steps, *kept = sums.tolist()
-    return {
-        "utility_loss": loss,
-        "total_variation": moved / 2,
-        "mean_rank_change": steps / node_count,
-        "rank_correlation": 1 - 6 * squared_steps / max(1, node_count**3 - node_count),
-        "top_overlap": {k: count / k for k, count in zip(top_sizes(node_count), kept, strict=True)},
-    }
+def cost(summary: FairRankingSummary, sums: np.ndarray, node_count: int) -> FairRankingSummary:
+    """Spearman's correlation is 1 − 6·Σd² / (n³ − n), where d is a node's change of rank."""
+    loss, moved, places, squared_places, *kept = sums.tolist()
+    return replace(
+        summary,
+        utility_loss=loss,
+        total_variation=moved / 2,
+        mean_rank_change=places / node_count,
+        rank_correlation=1 - 6 * squared_places / max(1, node_count**3 - node_count),
+        top_overlap={k: count / k for k, count in zip(top_sizes(node_count), kept, strict=True)},
+    )
 
 
-def _cost_sums(
+def _sums(
     change: np.ndarray, ranks: np.ndarray, fair_ranks: np.ndarray, sizes: list[int]
 ) -> np.ndarray:
-    steps, worse = (fair_ranks - ranks).astype(float), np.maximum(ranks, fair_ranks)
+    places, worse = (fair_ranks - ranks).astype(float), np.maximum(ranks, fair_ranks)
     kept = [np.count_nonzero(worse <= k) for k in sizes]
-    return np.array([change @ change, abs(change).sum(), abs(steps).sum(), steps @ steps, *kept])
+    return np.array([change @ change, abs(change).sum(), abs(places).sum(), places @ places, *kept])

@@ -2,95 +2,77 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from fairspark.engine.array import gather_sums
-from fairspark.metrics import cost, personal, shares
-from fairspark.metrics.shares import Row
-from fairspark.rankings.goal import FairRanking, Goal, InfeasibleError, Vector
+from fairspark.engine.array import Array, all_reduce, compute
+from fairspark.metrics.cost import cost, cost_sums
+from fairspark.metrics.personal import unfairness_of
+from fairspark.metrics.shares import counts_in_top, of_labelled, ranks_by, top_sizes
 from fairspark.rankings.methods import fair_ranking
-from fairspark.walks.walk import Walk, ordinary_walk
-
-_BY_SIZE = pa.map_(pa.int64(), pa.float64())
-_SCHEMA = pa.schema(
-    {
-        "method": pa.string(),
-        "phi": pa.float64(),
-        "utility_loss": pa.float64(),
-        "lower_bound": pa.float64(),
-        "loss_over_bound": pa.float64(),
-        "total_variation": pa.float64(),
-        "top_overlap": _BY_SIZE,
-        "top_share": _BY_SIZE,
-        "wasserstein": pa.float64(),
-        "mean_absolute_gap": pa.float64(),
-        "refused": pa.string(),
-    }
-)
+from fairspark.rankings.problem import FairRanking, InfeasibleError, Problem
+from fairspark.rankings.projection import LowerBound
+from fairspark.results.sections.rankings import Comparison
+from fairspark.walks.walk import Walk
 
 
 def compare(
-    goal: Goal, pagerank: Vector, methods: Sequence[str], phis: Sequence[float]
-) -> list[Row]:
-    ranks = shares.ranks_by(goal.graph, pagerank)
+    problem: Problem, pagerank: Array, methods: Sequence[str], phis: Sequence[float]
+) -> list[Comparison]:
+    ranks = ranks_by(problem.graph, pagerank)
     return [
-        dict.fromkeys(_SCHEMA.names)
-        | {"method": method, "phi": phi}
-        | _measured(_aimed_at(goal, phi), method, pagerank, ranks)
-        for phi in dict.fromkeys(phis or [goal.targets.phi])
+        _compared(_aimed_at(problem, phi), method, pagerank, ranks)
+        for phi in dict.fromkeys(phis or [problem.targets.phi])
         for method in dict.fromkeys(methods)
     ]
 
 
-def comparison_table(rows: list[Row]) -> pa.Table:
-    return pa.Table.from_pylist(rows, _SCHEMA)
-
-
-def _aimed_at(goal: Goal, phi: float) -> Goal:
+def _aimed_at(problem: Problem, phi: float) -> Problem:
     """The other groups split the rest in proportion to their own targets."""
-    targets = goal.targets
-    aims = targets.shares * (1 - phi) / (1 - targets.phi)
-    aims[targets.protected] = phi
-    return replace(goal, targets=replace(targets, shares=aims))
+    targets = problem.targets
+    shares = targets.shares * (1 - phi) / (1 - targets.phi)
+    shares[targets.protected] = phi
+    return replace(problem, targets=replace(targets, shares=shares))
 
 
-def _measured(goal: Goal, method: str, pagerank: Vector, ranks: Vector) -> Row:
-    graph, targets = goal.graph, goal.targets
+def _compared(problem: Problem, method: str, pagerank: Array, ranks: Array) -> Comparison:
+    graph, targets = problem.graph, problem.targets
     try:
         found = (
-            FairRanking(pagerank, walk=ordinary_walk(graph, goal.jump_probability))
+            FairRanking(pagerank, problem.ordinary_walk())
             if method == "pagerank"
-            else fair_ranking(goal, method, pagerank)
+            else fair_ranking(problem, method, pagerank)
         )
     except InfeasibleError as error:
-        return {"refused": str(error)}
-    fair_ranks, tops = shares.ranks_by(graph, found.scores), shares.top_sizes(graph.node_count)
-    sums, in_top = gather_sums(
-        cost.cost_sums(pagerank, found.scores, ranks, fair_ranks, graph.node_count),
-        shares.counts_in_top(targets.groups, fair_ranks, tops),
+        return Comparison(method=method, phi=targets.phi, refused=str(error))
+    new_ranks, tops = ranks_by(graph, found.scores), top_sizes(graph.node_count)
+    bound = LowerBound(problem, pagerank)
+    sums, bound_sums, in_top = compute(
+        cost_sums(pagerank, found.scores, ranks, new_ranks, graph.node_count),
+        bound.sums,
+        all_reduce(counts_in_top(targets.groups, new_ranks, tops)),
     )
-    costs, bound = cost.cost(sums, graph.node_count), found.facts.get("lower_bound")
-    top_shares = map(_number, shares.of_labelled(in_top)[:, targets.protected])
-    # A bound within PageRank's own error says that PageRank is fair already.
-    has_ratio = bound is not None and bound > goal.solver.tolerance**2 / graph.node_count
-    return {
-        **{name: costs[name] for name in ("utility_loss", "total_variation", "top_overlap")},
-        "lower_bound": bound,
-        "loss_over_bound": costs["utility_loss"] / bound if has_ratio else None,
-        "top_share": dict(zip(tops, top_shares, strict=True)),
-        **({} if found.walk is None else _personalized_unfairness(goal, found.walk)),
-    }
+    costs = cost(found.summary, sums, graph.node_count)
+    row = Comparison(
+        method=method,
+        phi=targets.phi,
+        utility_loss=costs.utility_loss,
+        total_variation=costs.total_variation,
+        top_overlap=costs.top_overlap,
+        top_share=dict(zip(tops, of_labelled(in_top)[:, targets.protected].tolist(), strict=True)),
+    )
+    if method != "pagerank":
+        row = _with_bound(row, problem, bound.value(bound_sums))
+    return row if found.walk is None else _with_unfairness(row, problem, found.walk)
 
 
-def _personalized_unfairness(goal: Goal, walk: Walk) -> Row:
-    targets, solver = goal.targets, goal.solver
+def _with_bound(row: Comparison, problem: Problem, bound: float) -> Comparison:
+    """A bound within PageRank's own error says that PageRank is fair already, and has no ratio."""
+    if row.utility_loss and bound > problem.solver.tolerance**2 / problem.graph.node_count:
+        row = replace(row, loss_over_bound=row.utility_loss / bound)
+    return replace(row, lower_bound=bound)
+
+
+def _with_unfairness(row: Comparison, problem: Problem, walk: Walk) -> Comparison:
+    targets, solver = problem.targets, problem.solver
     (masses,) = solver.solve(walk.expectation("mass_to", targets.protected_and_labelled()))
-    found = personal.unfairness_of(targets, masses, goal.jump_probability, solver.tolerance)
-    return {name: _number(value) for name, value in found.items()}
-
-
-def _number(value: Any) -> float | None:
-    return None if np.isnan(value) else float(value)
+    found = unfairness_of(targets, masses, problem.jump_probability, solver.tolerance)
+    return replace(row, **found)

@@ -1,41 +1,51 @@
-"""`fairrari`: the fixed point of one PageRank step followed by the projection."""
+"""`fairrari`: the fixed point of one PageRank step followed by the projection.
+
+    x = project(γ/n + (1−γ)Pᵀx)
+
+On a directed graph this map need not contract, so its steps are damped when they oscillate.
+
+Kariotakis and Konar, "FairRARI", ICML 2026.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from fairspark.engine.array import gather_sums, map_blocks
+from fairspark.engine.array import Array, compute
 from fairspark.errors import ConvergenceError
 from fairspark.progress import log
-from fairspark.rankings.goal import FairRanking, Goal, Vector
-from fairspark.rankings.projection import (
-    Levels,
-    cut_off,
-    first_levels,
-    floor_masses,
-    next_levels,
-    project,
-)
-from fairspark.walks.walk import Walk, ordinary_walk
+from fairspark.rankings.problem import FairRanking, Problem
+from fairspark.rankings.projection import Projector
+from fairspark.results.sections.rankings import FairRankingSummary
+from fairspark.walks.walk import Walk
 
-_CYCLE = 6  # passes between two looks at the last step
+_CYCLE = 6  # passes between two checks of the last step
 
 
-def fairrari(goal: Goal, pagerank: Vector) -> FairRanking:
-    gamma, solver = goal.jump_probability, goal.solver
-    walk, owed = ordinary_walk(goal.graph, gamma), goal.pools.shares - floor_masses(goal)
-    scores, damping, change = pagerank, 1.0, math.inf
-    levels: Levels = first_levels(goal.pools)
-    goal.graph.blocks.save()
+class _Iterate(NamedTuple):
+    scores: Array
+    levels: np.ndarray | Array  # of the last projection
+    step: Array  # the last one, before damping
+    previous_step: Array
+
+
+def fairrari(problem: Problem, pagerank: Array) -> FairRanking:
+    gamma, solver = problem.jump_probability, problem.solver
+    walk, projector = problem.ordinary_walk(), Projector(problem)
+    iterate = _Iterate(pagerank, projector.first_levels, 0 * pagerank, 0 * pagerank)
+    damping, change = 1.0, math.inf
+    problem.graph.blocks.save()
     for passes in range(_CYCLE, solver.max_passes + 1, _CYCLE):
-        scores, levels, sums = _cycle(goal, walk, owed, scores, levels, damping)
-        earlier, (change, agreement, squares) = change, gather_sums(sums)[0].tolist()
+        for _ in range(_CYCLE):
+            iterate = _advanced(walk, projector, iterate, damping)
+        earlier, (change, agreement, squares) = change, _measured(iterate)
         log.info("  fairrari, pass %d: last step %.1e", passes, change)
-        # As small a step as certifies a linear solve, although this map need not contract.
+        # As small a step as would certify a linear solve.
         if change <= solver.tolerance * min(1, gamma / (1 - gamma)):
             solver.solves.append({"name": "fairrari", "passes": passes, "last_step": change})
-            fair, _ = project(goal, _stepped(walk, scores))
-            return FairRanking(fair, facts={"last_step": change})
+            scores = projector.project(_pagerank_step(walk, iterate.scores)).scores
+            return FairRanking(scores, summary=FairRankingSummary(last_step=change))
         is_slow = change > earlier * (1 - gamma * damping / 2) ** _CYCLE
         if is_slow and agreement < 0.9 * squares:  # the steps turn, so the scores oscillate
             damping /= 2
@@ -45,22 +55,20 @@ def fairrari(goal: Goal, pagerank: Vector) -> FairRanking:
     )
 
 
-def _cycle(
-    goal: Goal, walk: Walk, owed: np.ndarray, scores: Vector, levels: Levels, damping: float
-) -> tuple[Vector, Levels, Vector]:
-    """The projection's levels move little, so each pass refines those of the pass before."""
-    pools, floors, steps = goal.pools, 0 if goal.floors is None else goal.floors, list[Vector]()
-    for _ in range(_CYCLE):
-        excess = _stepped(walk, scores) - floors
-        levels = next_levels(pools, excess, owed, levels)
-        steps = [*steps[-1:], map_blocks(cut_off, pools.codes, excess, levels) + floors - scores]
-        scores = scores + damping * steps[-1]
-    return scores, levels, map_blocks(_step_sums, *steps)
+def _advanced(walk: Walk, projector: Projector, iterate: _Iterate, damping: float) -> _Iterate:
+    """The projection's levels move little, so one Newton step from the last ones is enough."""
+    stepped = _pagerank_step(walk, iterate.scores)
+    levels = projector.next_levels(stepped, iterate.levels)
+    step = projector.cut(stepped, levels) - iterate.scores
+    return _Iterate(iterate.scores + damping * step, levels, step, iterate.step)
 
 
-def _stepped(walk: Walk, scores: Vector) -> Vector:
+def _pagerank_step(walk: Walk, scores: Array) -> Array:
     return (walk.forward(scores[:, None]) + walk.jump_probability * walk.jump)[:, 0]
 
 
-def _step_sums(before: np.ndarray, last: np.ndarray) -> np.ndarray:
-    return np.array([abs(last).sum(), before @ last, (before @ before + last @ last) / 2])
+def _measured(iterate: _Iterate) -> list[float]:
+    """The last step's L1 norm, its product with the previous one, and their mean square."""
+    step, previous = iterate.step, iterate.previous_step
+    squares = ((step**2 + previous**2) / 2).sum()
+    return list(map(float, compute(abs(step).sum(), step @ previous, squares)))

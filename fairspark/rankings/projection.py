@@ -1,120 +1,149 @@
-"""The fair scores that are nearest to some given ones: max(score − level, floor), by pool."""
+"""`projection`: the fair scores that are nearest to some given ones, in Euclidean distance.
 
+    x = max(p − λ_g, floor),  with the level λ_g at which group g has its share
+
+Its loss is the lower bound for every other method.
+
+Tsioutsiouliklis, Pitoura, Tsaparas, Kleftakis and Mamoulis, "Fairness-Aware PageRank", WWW 2021.
+The levels are found as by Michelot, "A Finite Algorithm for Finding the Projection of a Point onto
+the Canonical Simplex", 1986.
+"""
+
+from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from fairspark.engine.array import all_reduce, gather, gather_sums, map_blocks
+from fairspark.engine.array import Array, all_reduce, compute, map_blocks
 from fairspark.errors import ConvergenceError
-from fairspark.rankings.goal import Goal, InfeasibleError, Vector
-from fairspark.walks.local import Pools, fair_masses
+from fairspark.metrics.cost import squared_distance
+from fairspark.rankings.problem import FairRanking, InfeasibleError, Problem
+from fairspark.results.sections.rankings import FairRankingSummary
+from fairspark.walks.local import fair_masses
 
-Levels = np.ndarray | Vector  # one for each pool, on the driver or alike in every block
+Levels = np.ndarray | Array  # one for each pool
 
-_STEPS = 4  # between two looks at the result, after the first
+_STEPS = 4  # between two checks of the result, after the first
 _ROUNDING = 1e-13
 
 
-class _Cut(NamedTuple):
-    levels: np.ndarray
-    counts: np.ndarray  # of each pool's nodes above its level
+def projection(problem: Problem, pagerank: Array) -> FairRanking:
+    found = Projector(problem).project(pagerank)
+    return FairRanking(found.scores, summary=FairRankingSummary(lower_bound=found.loss))
+
+
+@dataclass(frozen=True)
+class LowerBound:
+    """The least loss of any fair scores. Fetch `sums` with other values, and pass it to `value`."""
+
+    problem: Problem
+    pagerank: Array
+
+    @property
+    def sums(self) -> Array:
+        """A row for each block: its PageRank in each pool, and then its lowest score."""
+        pools = self.problem.pools
+        return map_blocks(_sums_and_lowest, pools.codes, self.pagerank, len(pools.sizes))
+
+    def value(self, sums: np.ndarray) -> float:
+        """Near parity no score is cut off, and the loss is Σ |g|·λ_g² with no further work."""
+        pools = self.problem.pools
+        if self.problem.floors is None and not pools.is_targeted:
+            levels = (sums[:, :-1].sum(axis=0) - pools.shares) / np.maximum(pools.sizes, 1)
+            if levels.max() <= sums[:, -1].min():
+                return float(pools.sizes @ levels**2)
+        return Projector(self.problem).project(self.pagerank).loss
+
+
+class Projected(NamedTuple):
+    scores: Array
     loss: float
+    levels: np.ndarray
+    counts: np.ndarray  # of each pool's nodes that are above their floor
 
 
-def project(goal: Goal, scores: Vector) -> tuple[Vector, float]:
-    """The nearest fair scores, and their squared distance from the given ones."""
-    pools, floors = goal.pools, floor_masses(goal)
-    excess = scores if goal.floors is None else scores - goal.floors
-    if pools.is_targeted:
-        cut = _targeted(goal, excess, floors)
-    else:
-        cut = _settled(goal, excess, pools.shares - floors, first_levels(pools))
-    return map_blocks(cut_off, pools.codes, excess, cut.levels) + (
-        0 if goal.floors is None else goal.floors
-    ), cut.loss
+class Projector:
+    def __init__(self, problem: Problem) -> None:
+        """It refuses floors that no fair ranking can meet."""
+        self.pools, self.max_passes = problem.pools, problem.solver.max_passes
+        self.first_levels = np.full(len(self.pools.sizes), -1.0)  # so low that they cut off nothing
+        self.floors: Array | float = 0.0
+        self.floor_sums = np.zeros(len(self.pools.sizes))
+        if problem.floors is not None:
+            self.floors = problem.floors
+            (self.floor_sums,) = compute(self.pools.sums(problem.floors))
+            self._refuse_high_floors(problem.targets.groups.names)
+
+    def project(self, scores: Array) -> Projected:
+        if self.pools.is_targeted:
+            return self._with_best_inside(scores)
+        return self._settled(scores, self.first_levels, 1.0)
+
+    def cut(self, scores: Array, levels: Levels) -> Array:
+        return np.maximum(scores - np.take(levels, self.pools.codes), self.floors)
+
+    def next_levels(self, scores: Array, levels: Levels, inside: float = 1.0) -> Array:
+        """Newton's step. A pool's score is convex in its level, so it cannot overshoot twice."""
+        return map_blocks(_newton, self._sums_above(scores, levels), self._owed(inside), levels)
+
+    def _settled(self, scores: Array, levels: Levels, inside: float) -> Projected:
+        """The projection that puts so much of the score inside the targeted set."""
+        for steps in chain([1], repeat(_STEPS, self.max_passes // _STEPS)):
+            for _ in range(steps):
+                levels = stepped = self.next_levels(scores, levels, inside)
+            fair = self.cut(scores, stepped)
+            found, (counts, above, *_), loss = compute(
+                stepped, self._sums_above(scores, stepped), squared_distance(fair, scores)
+            )
+            if abs(above - counts * found - np.maximum(self._owed(inside), 0)).max() <= _ROUNDING:
+                return Projected(fair, float(loss), found, counts)
+        raise ConvergenceError("No convergence: the projection did not settle. Raise --max-passes.")
+
+    def _with_best_inside(self, scores: Array) -> Projected:
+        """The loss is convex in the targeted set's score: Newton's method, within a bracket."""
+        least, most = low, high = self._inside_range()
+        direction, levels = np.append(self.pools.shares, -1), self.first_levels
+        inside = float(np.clip(1 - float(self.pools.sums(scores)[-1]), low, high))
+        tried = set()
+        while True:
+            found = self._settled(scores, levels, inside)
+            levels, descent = found.levels, direction @ found.levels
+            low, high = (inside, high) if descent > 0 else (low, inside)
+            step = descent / (direction**2 @ (1 / np.maximum(found.counts, 1)))
+            if abs(step) <= _ROUNDING or high - low <= _ROUNDING:
+                return found
+            tried.add(inside)
+            inside = float(np.clip(inside + step, least, most))
+            if inside in tried or not low <= inside <= high:
+                inside = (low + high) / 2
+
+    def _owed(self, inside: float) -> np.ndarray:
+        """What each pool must get beyond its floors."""
+        return fair_masses(self.pools.shares, len(self.floor_sums), inside) - self.floor_sums
+
+    def _sums_above(self, scores: Array, levels: Levels) -> Array:
+        return all_reduce(map_blocks(_sums_above, self.pools.codes, scores - self.floors, levels))
+
+    def _inside_range(self) -> tuple[float, float]:
+        """The scores of the targeted set at which every pool covers its floors."""
+        shares, floors = self.pools.shares, self.floor_sums
+        owed = np.flatnonzero(shares)
+        return (floors[owed] / shares[owed]).max(), 1 - floors[len(shares) :].sum()
+
+    def _refuse_high_floors(self, groups: list[str]) -> None:
+        (least, most), shares, floors = self._inside_range(), self.pools.shares, self.floor_sums
+        if least > most + _ROUNDING:
+            code = int(np.argmax(floors[: len(shares)] - most * shares))
+            names = [*(f"'{name}'" for name in groups), "the unlabelled nodes"]
+            raise InfeasibleError(
+                f"The floors of {names[code]} add up to {floors[code]:.6g}, but a fair ranking "
+                f"gives them at most {max(0, most) * shares[code]:.6g}. Lower the floors."
+            )
 
 
-def squared_distance(one: Vector, other: Vector) -> Vector:
-    """Each block's part of it."""
-    return map_blocks(lambda difference: difference @ difference, one - other)
-
-
-def floor_masses(goal: Goal) -> np.ndarray:
-    """Each pool's sum of floors. They are refused if no fair ranking can meet them."""
-    pools = goal.pools
-    if goal.floors is None:
-        return np.zeros(len(pools.sizes))
-    (floors,) = gather_sums(pools.sums(goal.floors))
-    least, most = _inside_range(pools, floors)
-    if least > most + _ROUNDING:
-        code = int(np.argmax(floors[: len(pools.shares)] - most * pools.shares))
-        names = [*(f"'{name}'" for name in goal.targets.groups.names), "the unlabelled nodes"]
-        raise InfeasibleError(
-            f"The floors of {names[code]} add up to {floors[code]:.6g}, but a fair ranking gives "
-            f"them at most {max(0, most) * pools.shares[code]:.6g}. Lower the floors."
-        )
-    return floors
-
-
-def first_levels(pools: Pools) -> np.ndarray:
-    """Below every score's excess over its floor."""
-    return np.full(len(pools.sizes), -1.0)
-
-
-def next_levels(pools: Pools, excess: Vector, owed: np.ndarray, levels: Levels) -> Vector:
-    """Newton's step. A pool's mass is convex in its level, so later steps only rise to the root."""
-    return map_blocks(
-        _newton, all_reduce(map_blocks(_sums_above, pools.codes, excess, levels)), owed, levels
-    )
-
-
-def cut_off(codes: np.ndarray, excess: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return np.maximum(excess - levels.take(codes), 0)
-
-
-def _settled(goal: Goal, excess: Vector, owed: np.ndarray, levels: Levels) -> _Cut:
-    """One step is exact if it cuts no node off, as is usual near parity. So look after that."""
-    pools = goal.pools
-    for steps in chain([1], repeat(_STEPS, goal.solver.max_passes // _STEPS)):
-        for _ in range(steps):
-            levels = stepped = next_levels(pools, excess, owed, levels)
-        (found, *_), sums, losses = gather(
-            stepped,
-            map_blocks(_sums_above, pools.codes, excess, stepped),
-            squared_distance(map_blocks(cut_off, pools.codes, excess, stepped), excess),
-        )
-        counts, above, *_ = np.sum(sums, axis=0)
-        if abs(above - counts * found - np.maximum(owed, 0)).max() <= _ROUNDING:
-            return _Cut(found, counts, float(sum(losses)))
-    raise ConvergenceError("No convergence: the projection did not settle. Raise --max-passes.")
-
-
-def _targeted(goal: Goal, excess: Vector, floors: np.ndarray) -> _Cut:
-    """The loss is convex in the targeted set's mass: find its least by Newton, within a bracket."""
-    pools, levels = goal.pools, first_levels(goal.pools)
-    least, most = low, high = _inside_range(pools, floors)
-    direction = np.append(pools.shares, -1)
-    inside = float(np.clip(1 - floors[-1] - gather_sums(pools.sums(excess))[0][-1], low, high))
-    tried = set()
-    while True:
-        owed = fair_masses(pools.shares, len(floors), inside) - floors
-        levels, counts, _ = cut = _settled(goal, excess, owed, levels)
-        descent = direction @ levels
-        low, high = (inside, high) if descent > 0 else (low, inside)
-        step = descent / (direction**2 @ (1 / np.maximum(counts, 1)))
-        if abs(step) <= _ROUNDING or high - low <= _ROUNDING:
-            return cut
-        tried.add(inside)
-        inside = float(np.clip(inside + step, least, most))
-        if inside in tried or not low <= inside <= high:
-            inside = (low + high) / 2
-
-
-def _inside_range(pools: Pools, floors: np.ndarray) -> tuple[float, float]:
-    """The masses of the targeted set at which every pool covers its floors."""
-    owed = np.flatnonzero(pools.shares)
-    return (floors[owed] / pools.shares[owed]).max(), 1 - floors[len(pools.shares) :].sum()
+def _sums_and_lowest(codes: np.ndarray, scores: np.ndarray, width: int) -> np.ndarray:
+    return np.append(np.bincount(codes, scores, width), scores.min(initial=np.inf))[None]
 
 
 def _sums_above(codes: np.ndarray, excess: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -1,38 +1,29 @@
 """A locally fair walk as tables, so that another system can walk it."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.array import Distributed, map_blocks
-from fairspark.engine.lookup import pull
-from fairspark.graph.edges import BlockMatrix
-from fairspark.rankings.goal import Goal
+from fairspark.engine.array import Array, Distributed, map_blocks
+from fairspark.rankings.problem import Problem
 from fairspark.walks.local import landing_shares
+from fairspark.walks.tables import probability_table
 from fairspark.walks.walk import Walk
 
 
-def transition_columns(goal: Goal, walk: Walk) -> dict[str, Distributed[Any]]:
+def transition_columns(problem: Problem, walk: Walk) -> dict[str, Array]:
     return {
         "jump": walk.jump[:, 0],
-        "pool": map_blocks(np.ndarray.astype, goal.pools.codes, np.int32),
+        "pool": problem.pools.codes.astype(np.int32),
         "residual_share": landing_shares(walk),
     }
 
 
-def transition_tables(goal: Goal, walk: Walk) -> dict[str, Distributed[pa.Table]]:
-    ids, (edges,) = goal.graph.ids, walk.layers
-    ghost_ids = pull(edges.plan, map_blocks(lambda own: own.to_numpy(zero_copy_only=False), ids))
+def transition_tables(problem: Problem, walk: Walk) -> dict[str, Distributed[pa.Table]]:
+    graph, (edges,) = problem.graph, walk.layers
     return {
-        "transition": map_blocks(_edges, edges.matrix, ids, ghost_ids),
-        "residuals": map_blocks(_residuals, walk.residual, ids, goal.targets.groups.names),
+        "transition": probability_table(graph, edges),
+        "residuals": map_blocks(_residuals, walk.residual, graph.ids, problem.targets.groups.names),
     }
-
-
-def _edges(matrix: BlockMatrix, ids: pa.Array, ghost_ids: np.ndarray) -> pa.Table:
-    targets = pa.array(ghost_ids, ids.type).take(matrix.columns)
-    return pa.table({"src": ids.take(matrix.rows), "dst": targets, "probability": matrix.weights})
 
 
 def _residuals(residual: np.ndarray, ids: pa.Array, names: list[str]) -> pa.Table:

@@ -1,155 +1,151 @@
-"""Locally fair walks: every node hands each group exactly its target."""
+"""Locally fair walks: every node hands each group exactly its target share.
+
+A node hands part of a group's share along its edges into that group, in proportion to their
+weights. A *rule* says how much. What is left, the *residual*, is spread over the whole group.
+
+Tsioutsiouliklis, Pitoura, Tsaparas, Kleftakis and Mamoulis, "Fairness-Aware PageRank", WWW 2021.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from fairspark.engine.array import Distributed, all_reduce, map_blocks, recomputed
+from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
 from fairspark.engine.lookup import pull
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
-from fairspark.walks.targets import Targets
-from fairspark.walks.walk import Walk, column
+from fairspark.walks.walk import Walk
 
-# From each node's weight into each pool and what it owes that pool: the probability that a unit of
-# that weight gets, and the residual. All four have a row for each node and a column for each pool.
-Rule = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+# From each node's out-weight into each group, and the groups' shares: the probability that the
+# node hands each group along its edges. It has a row for each node and a column for each group.
+Rule = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
 class Pools:
-    """The nodes among which a ranking is fair, by group code.
+    """The sets of nodes among which a fair ranking divides the score.
 
-    If these are a targeted set, all other nodes form one more pool, which comes last.
+    Each group is a pool, and so are the unlabelled nodes. With a targeted set these pools hold
+    only the nodes inside it, and all other nodes form one more pool, which comes last.
     """
 
-    codes: Distributed[np.ndarray]
+    codes: Array  # each node's pool
     sizes: np.ndarray
-    shares: np.ndarray  # what each group code is owed, of the mass on all of them
-
-    @classmethod
-    def of_all(cls, targets: Targets) -> "Pools":
-        return cls(targets.groups.codes, targets.groups.sizes, targets.masses)
+    shares: np.ndarray  # what each pool inside the set is owed, of the score on the set
 
     @property
     def is_targeted(self) -> bool:
         return len(self.sizes) > len(self.shares)
 
     @property
-    def inside(self) -> Distributed[np.ndarray]:
-        return map_blocks(np.less, self.codes, len(self.shares))
+    def inside(self) -> Array:
+        return self.codes < len(self.shares)
 
-    def sums(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
-        """Each block's sum of a vector by pool."""
-        return map_blocks(np.bincount, self.codes, values, len(self.sizes))
+    def sums(self, values: Array) -> Array:
+        return np.bincount(self.codes, values, len(self.sizes))
 
-    def spread_by(self, weights: Distributed[np.ndarray]) -> Distributed[sparse.csr_array]:
-        """A column for each pool, which holds the weights of its nodes."""
-        return recomputed(_by_pool, self.codes, weights, len(self.sizes))
+    def members(self, codes: np.ndarray) -> Array:
+        """A column of ones and zeros for each of these pools."""
+        return recomputed(np.take, np.eye(len(self.sizes))[:, codes], self.codes, 0)
+
+    def columns(self, values: Array) -> Distributed[sparse.csr_array]:
+        """A sparse column for each pool, which holds the values of its nodes."""
+        return recomputed(_sparse_columns, self.codes, values, len(self.sizes))
 
 
 def fair_masses(shares: np.ndarray, pools: int, inside: float) -> np.ndarray:
-    """Each pool's mass, if so much is inside the targeted set."""
+    """Each pool's score, if so much of the score is inside the targeted set."""
     return np.append(shares * inside, 1 - inside)[:pools]
 
 
-def to_neighbours(weight_to: np.ndarray, owed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A group's part goes to the node's neighbours in it, or to the residual if none is."""
-    factors = np.divide(owed, weight_to, np.zeros(owed.shape), where=weight_to > 0)
-    return factors, owed * (weight_to == 0)
+def to_neighbours(weight_to: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """All of φ_g, if the node has a neighbour in g."""
+    return shares * (weight_to > 0)
 
 
-def to_all_alike(weight_to: np.ndarray, owed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All neighbours get the most that overpays no group. What is still owed is the residual."""
-    most = np.divide(owed, weight_to, np.full(owed.shape, np.inf), where=weight_to > 0).min(axis=1)
-    factors = column(np.where(np.isinf(most), 0, most)).repeat(owed.shape[1], axis=1)
-    residual = owed - factors * weight_to
-    return factors, residual * (residual > _ROUNDING * owed)
+def to_all_alike(weight_to: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """ρ·W_g, with ρ = min φ_g / W_g: the most for each unit of weight that overpays no group."""
+    fractions = _ratio(weight_to, weight_to.sum(axis=1, keepdims=True))
+    return _ratio(fractions, _ratio(fractions, shares).max(axis=1, keepdims=True))
 
 
 def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) -> Walk:
-    """The rule divides what the ordinary walk hands to the pools. Residuals land uniformly."""
+    """The rule's walk. Residuals land uniformly in their pool, and so does a fair jump."""
     edges, shares, sizes = graph.edges, pools.shares, pools.sizes
     inside = sizes[: len(shares)].sum() / graph.node_count
-    ghost_codes = pull(edges.plan, pools.codes)
-    weight_to = map_blocks(_weight_to, edges.matrix, ghost_codes, len(sizes))
-    division = recomputed(_division, weight_to, rule, shares, inside)
-    landing = pools.spread_by(recomputed(np.take, 1 / np.maximum(sizes, 1), pools.codes))
+    rows = map_blocks(
+        _fair_rows, edges.matrix, pull(edges.plan, pools.codes), rule, len(sizes), shares, inside
+    )
+    landing = pools.columns(np.take(1 / np.maximum(sizes, 1), pools.codes))
     return Walk(
-        layers=(
-            Edges(edges.plan, recomputed(_probabilities, edges.matrix, ghost_codes, division)),
-        ),
-        scale=map_blocks(column, graph.full(1.0)),
-        residual=recomputed(lambda both: both[1], division),
+        layers=(Edges(edges.plan, map_blocks(lambda own: own.edges, rows)),),
+        residual=map_blocks(lambda own: own.residual, rows),
         landing=landing,
-        jump=landing @ column(fair_masses(shares, len(sizes), inside)),
+        jump=landing @ fair_masses(shares, len(sizes), inside)[:, None],
         jump_probability=jump_probability,
     )
 
 
-def landing_by(walk: Walk, pools: Pools, weights: Distributed[np.ndarray]) -> Walk:
-    """The walk whose residuals land in proportion to the weights, in each group that has any."""
-    sums = all_reduce(pools.sums(weights * pools.inside))
-    landing = map_blocks(_within_pools, pools.codes, weights, sums, pools.sizes)
-    return replace(walk, landing=pools.spread_by(landing))
+def landing_by(walk: Walk, pools: Pools, weights: Array) -> Walk:
+    """The walk whose residuals land in proportion to the weights, in each pool that has any."""
+    totals = np.take(pools.sums(weights * pools.inside), pools.codes)
+    uniform = 1 / np.take(pools.sizes, pools.codes)
+    landing = np.where(totals > 0, map_blocks(_ratio, weights, totals), uniform)
+    return replace(walk, landing=pools.columns(landing))
 
 
-def landing_shares(walk: Walk) -> Distributed[np.ndarray]:
+def landing_shares(walk: Walk) -> Array:
     """Each node's share of the residuals that are handed to its pool."""
     return map_blocks(lambda landing: landing.data, walk.landing)
 
 
-def _cells(matrix: BlockMatrix, ghost_codes: np.ndarray, width: int) -> np.ndarray:
-    """Each edge's place in a table with a row for each node and a column for each pool."""
-    cells = np.arange(0, len(matrix.degrees) * width, width).repeat(matrix.degrees)
-    cells += ghost_codes.take(matrix.columns)
-    return cells
+class _Rows(NamedTuple):
+    edges: BlockMatrix  # with probabilities as weights
+    residual: np.ndarray  # a column for each pool
 
 
-def _weight_to(matrix: BlockMatrix, ghost_codes: np.ndarray, width: int) -> np.ndarray:
-    sums = np.bincount(
-        _cells(matrix, ghost_codes, width), matrix.weights, len(matrix.degrees) * width
-    )
+def _fair_rows(
+    matrix: BlockMatrix,
+    ghost_pools: np.ndarray,
+    rule: Rule,
+    width: int,
+    shares: np.ndarray,
+    inside: float,
+) -> _Rows:
+    # Each edge's place in a table with a row for each node and a column for each pool.
+    nodes = len(matrix.degrees)
+    cells = np.arange(0, nodes * width, width).repeat(matrix.degrees)
+    cells += ghost_pools.take(matrix.columns)
+    weight_to = np.bincount(cells, matrix.weights, nodes * width).reshape(nodes, width)
+
+    along_edges = rule(weight_to[:, : len(shares)], shares)
+    residual = shares - along_edges
+    residual *= residual > _ROUNDING * shares
+    if width > len(shares):
+        # The rule divides only what the ordinary walk hands to the targeted set.
+        weight = weight_to.sum(axis=1, keepdims=True)
+        ordinary, is_sink = _ratio(weight_to, weight), weight == 0
+        handed = ordinary[:, :-1].sum(axis=1, keepdims=True) + is_sink * inside
+        along_edges = np.hstack([handed * along_edges, ordinary[:, -1:]])
+        residual = np.hstack([handed * residual, is_sink * (1 - inside)])
+
     if matrix.weights is None:
-        sums = sums.astype(np.min_scalar_type(int(sums.max(initial=0))))
-    return sums.reshape(-1, width)
+        return _Rows(matrix.weighted(_ratio(along_edges, weight_to).take(cells)), residual)
+    # Weights are divided first, since the reciprocal of a tiny one would overflow.
+    within_pool = _ratio(matrix.weights, weight_to.take(cells))
+    return _Rows(matrix.weighted(within_pool * along_edges.take(cells)), residual)
 
 
-def _division(
-    weight_to: np.ndarray, rule: Rule, shares: np.ndarray, inside: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rule's factors and residuals. What goes outside a targeted set goes as it did."""
-    weight_to = weight_to.astype(float)
-    if weight_to.shape[1] == len(shares):
-        return rule(weight_to, np.broadcast_to(shares, weight_to.shape))
-    weight = weight_to.sum(axis=1)
-    linked, within = weight > 0, weight_to[:, :-1]
-    handed = np.divide(within.sum(axis=1), weight, np.full(len(weight), inside), where=linked)
-    factors, residual = rule(within, column(handed) * shares)
-    plain = np.divide(1, weight, np.zeros(len(weight)), where=linked)
-    return np.column_stack([factors, plain]), np.column_stack([residual, ~linked * (1 - inside)])
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """0 where the bottom is 0."""
+    return np.divide(top, bottom, np.zeros(top.shape), where=bottom > 0)
 
 
-def _probabilities(
-    matrix: BlockMatrix, ghost_codes: np.ndarray, division: tuple[np.ndarray, np.ndarray]
-) -> BlockMatrix:
-    factors = division[0]
-    probabilities = factors.take(_cells(matrix, ghost_codes, factors.shape[1]))
-    if matrix.weights is not None:
-        probabilities *= matrix.weights
-    return matrix.weighted(probabilities)
-
-
-def _within_pools(
-    codes: np.ndarray, weights: np.ndarray, sums: np.ndarray, sizes: np.ndarray
-) -> np.ndarray:
-    return np.divide(weights, sums[codes], 1 / sizes[codes], where=sums[codes] > 0)
-
-
-def _by_pool(codes: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_array:
-    content = weights, codes.astype(np.int32), np.arange(len(codes) + 1, dtype=np.int32)
+def _sparse_columns(codes: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
+    content = values, codes.astype(np.int32), np.arange(len(codes) + 1, dtype=np.int32)
     return sparse.csr_array(content, shape=(len(codes), width))

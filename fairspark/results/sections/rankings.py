@@ -1,27 +1,27 @@
 """What a fair ranking gives, and what it costs."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from fairspark.results.declaration import Privacy, metric
 
-PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
+PUBLIC, PROTECTED, ATTRIBUTE = Privacy.PUBLIC, Privacy.PROTECTED, Privacy.ATTRIBUTE
+
+_LOSS = "The sum of squared differences from PageRank."
+_BOUND = "The least loss of any fair scores."
+_MOVED = "The part of the score that moved."
+_OVERLAP = "For k = 10, 100, …: the part of PageRank's top k that stays in the top k."
+
+_column = partial(metric, always=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cost:
-    """How far a ranking is from PageRank."""
-
-    method: str | None = metric("The ranking.", PUBLIC)
-    utility_loss: float | None = metric("The sum of squared differences from PageRank.", PROTECTED)
-    lower_bound: float | None = metric("The least loss of any fair scores.", PROTECTED)
-    total_variation: float | None = metric("The part of the score that moved.", PROTECTED)
-    top_overlap: dict[int, float] | None = metric(
-        "For k = 10, 100, …: the part of PageRank's top k that stays in the top k.", PROTECTED
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class FairRankingSummary(Cost):
+class FairRankingSummary:
+    method: str | None = metric("The fair method.", PUBLIC)
+    utility_loss: float | None = metric(_LOSS, ATTRIBUTE)  # that of `projection` is the bound
+    lower_bound: float | None = metric(_BOUND, ATTRIBUTE)
+    total_variation: float | None = metric(_MOVED, PROTECTED)
+    top_overlap: dict[int, float] | None = metric(_OVERLAP, PROTECTED)
     mean_rank_change: float | None = metric("How many places a node moves on average.", PROTECTED)
     rank_correlation: float | None = metric("Spearman's correlation with PageRank.", PROTECTED)
     duality_gap: float | None = metric(
@@ -31,21 +31,26 @@ class FairRankingSummary(Cost):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison(Cost):
+class Comparison:
     """One method at one target share."""
 
-    phi: float | None = metric("The protected group's target share.", PROTECTED)
-    loss_over_bound: float | None = metric("The loss over its lower bound.", PROTECTED)
-    top_share: dict[int, float | None] | None = metric(
-        "For k = 10, 100, …: the protected group's share of the top k's labelled nodes.", PROTECTED
+    method: str | None = _column("The ranking.", PUBLIC)
+    phi: float | None = _column("The protected group's target share.", PROTECTED)
+    utility_loss: float | None = _column(_LOSS, ATTRIBUTE)
+    lower_bound: float | None = _column(_BOUND, ATTRIBUTE)
+    loss_over_bound: float | None = _column("The loss over its lower bound.", PROTECTED)
+    total_variation: float | None = _column(_MOVED, PROTECTED)
+    top_overlap: dict[int, float] | None = _column(_OVERLAP, PROTECTED)
+    top_share: dict[int, float | None] | None = _column(
+        "For the same k: the protected group's share of the top k's labelled nodes.", PROTECTED
     )
-    wasserstein: float | None = metric(
+    wasserstein: float | None = _column(
         "The distance between the protected and the other nodes' organic shares.", PROTECTED
     )
-    mean_absolute_gap: float | None = metric(
+    mean_absolute_gap: float | None = _column(
         "The mean distance of a node's organic share from the target.", PROTECTED
     )
-    refused: str | None = metric("Why the method cannot reach this target.")  # may name any group
+    refused: str | None = _column("Why the method cannot reach this target.")  # may name any group
 
 
 @dataclass(frozen=True, kw_only=True)

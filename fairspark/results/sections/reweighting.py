@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from fairspark.results.declaration import Privacy, metric
+from fairspark.results.sections.links import WhoGains
 
 PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reweighting:
+class Reweighting(WhoGains):
     max_reweight: float | None = metric("The bound that was allowed.", PUBLIC)
     bound: float | None = metric(
         "The bound that was used: no edge's probability changes by more than this part of itself.",
@@ -22,6 +23,3 @@ class Reweighting:
     message: str | None = metric("The same in a sentence.", PROTECTED)
     edges_changed: int | None = metric("How many edges get another probability.", PROTECTED)
     rounds: int | None = metric("How many times the weights were chosen.", PUBLIC)
-    members_gaining: float | None = metric("The part of the members who gain.", PROTECTED)
-    median_change: float | None = metric("The median member's relative change.", PROTECTED)
-    top_10_part: float | None = metric("The ten largest gainers' part of the net gain.", PROTECTED)
