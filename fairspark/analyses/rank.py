@@ -95,7 +95,9 @@ def _measured(context: Context, solved: Solved) -> Outcome:
     settings, (pagerank, problem, fair) = context.settings, solved
     scores, shortlists = fair.scores if fair else pagerank, None
     if settings.fair_list:  # made first, so that they are computed along with the groups' shares
-        shortlists = Shortlists(context.graph, context.targets, pagerank, scores, settings.fair_list)
+        shortlists = Shortlists(
+            context.graph, context.targets, pagerank, scores, settings.fair_list
+        )
     outcome = group_findings(context, pagerank, fair=fair.scores if fair else None)
     if problem and fair:
         outcome |= _cost(problem, pagerank, fair, settings.is_targeted)

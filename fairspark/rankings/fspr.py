@@ -103,7 +103,9 @@ def _extreme_rows(offsets: np.ndarray, direction: np.ndarray) -> np.ndarray:
 def _with_fair_jump(walk: Walk, fair: Equalities, tolerance: float, slack: Array) -> Walk | None:
     """Rescale each node's slack a little, so that it meets the equalities and keeps its zeros."""
     moments = (fair.columns.T * slack) @ fair.columns
-    tilt = map_blocks(lambda m, b: np.linalg.lstsq(m, b - m[-1], rcond=None)[0], moments, fair.values)
+    tilt = map_blocks(
+        lambda m, b: np.linalg.lstsq(m, b - m[-1], rcond=None)[0], moments, fair.values
+    )
     jump = slack * np.maximum(1 + fair.columns @ tilt, 0)
     ((*surpluses, total),) = compute(jump @ fair.columns)
     if not total or np.abs(surpluses).max() > tolerance * total:
