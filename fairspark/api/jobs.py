@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from fairspark.analyses.audit import audit as audit_analysis
-from fairspark.analyses.rank import SIDE_TABLES as RANK_TABLES
+from fairspark.analyses.rank import SIDE_TABLES as RANK_SIDE_TABLES
+from fairspark.analyses.rank import TABLES as RANK_TABLES
 from fairspark.analyses.rank import rank as rank_analysis
 from fairspark.analyses.recommend import recommend as recommend_analysis
 from fairspark.api import sizing
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 _ALWAYS = "groups", "rejected"
 _LINKS = "recommendations", "edge_effects"
-_RANKINGS = "comparison", "personalized", "transition", "residuals"
 
 AUDIT = Job(
     "audit",
@@ -35,9 +35,9 @@ RANK = Job(
     "rank",
     RankSettings,
     rank_analysis,
-    RANK_TABLES,
+    RANK_SIDE_TABLES,
     sizing.rank,
-    ("nodes", *_ALWAYS, *_RANKINGS),
+    (*RANK_TABLES, "rejected"),
 )
 RECOMMEND = Job(
     "recommend",

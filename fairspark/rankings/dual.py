@@ -82,7 +82,7 @@ class Dual:
         sums = self.pagerank_sums + multipliers @ self.member_images
         shifts = map_blocks(_fair_shifts, sums, pools.sizes, pools.shares)
         unfair = self.pagerank + multipliers - self.programme.backward(multipliers)
-        return unfair + np.take(shifts, pools.codes)
+        return unfair + pools.at_nodes(shifts)
 
     def step(self, iterate: Iterate, slack: Array) -> Iterate:
         """Nesterov's step. The slack is affine in y, so plain steps can be extrapolated."""

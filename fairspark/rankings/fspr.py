@@ -48,7 +48,8 @@ def _fairness_of_jumps(problem: Problem, walk: Walk) -> Equalities:
     reaches = reached > 10 * len(codes) * tolerance
     _refuse_out_of_range(problem, masses[reaches])
     if len(codes) > 2:
-        _refuse_outside_hull(problem, masses[reaches] / reached[reaches, None] - shares, len(codes))
+        offsets = masses[reaches] / reached[reaches][:, None] - shares
+        _refuse_outside_hull(problem, offsets, len(codes))
     surpluses = masses - reached[:, None] * shares
     columns = np.column_stack([surpluses[:, :-1], np.ones_like(reached)])
     return Equalities(columns, problem.jump_probability * np.eye(len(codes))[-1])

@@ -81,7 +81,7 @@ class Projector:
         return self._settled(scores, self.first_levels, 1.0)
 
     def cut(self, scores: Array, levels: Levels) -> Array:
-        return np.maximum(scores - np.take(levels, self.pools.codes), self.floors)
+        return np.maximum(scores - self.pools.at_nodes(levels), self.floors)
 
     def next_levels(self, scores: Array, levels: Levels, inside: float = 1.0) -> Array:
         """Newton's step. A pool's score is convex in its level, so it cannot overshoot twice."""

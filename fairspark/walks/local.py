@@ -49,6 +49,10 @@ class Pools:
     def sums(self, values: Array) -> Array:
         return np.bincount(self.codes, values, len(self.sizes))
 
+    def at_nodes(self, by_pool: np.ndarray | Array) -> Array:
+        """For each node, its pool's value."""
+        return map_blocks(np.take, by_pool, self.codes)
+
     def members(self, codes: np.ndarray) -> Array:
         """A column of ones and zeros for each of these pools."""
         return recomputed(np.take, np.eye(len(self.sizes))[:, codes], self.codes, 0)
@@ -81,7 +85,7 @@ def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) 
     rows = map_blocks(
         _fair_rows, edges.matrix, pull(edges.plan, pools.codes), rule, len(sizes), shares, inside
     )
-    landing = pools.columns(np.take(1 / np.maximum(sizes, 1), pools.codes))
+    landing = pools.columns(pools.at_nodes(1 / np.maximum(sizes, 1)))
     return Walk(
         layers=(Edges(edges.plan, map_blocks(lambda own: own.edges, rows)),),
         residual=map_blocks(lambda own: own.residual, rows),
@@ -93,8 +97,8 @@ def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) 
 
 def landing_by(walk: Walk, pools: Pools, weights: Array) -> Walk:
     """The walk whose residuals land in proportion to the weights, in each pool that has any."""
-    totals = np.take(pools.sums(weights * pools.inside), pools.codes)
-    uniform = 1 / np.take(pools.sizes, pools.codes)
+    totals = pools.at_nodes(pools.sums(weights * pools.inside))
+    uniform = 1 / pools.at_nodes(pools.sizes)
     landing = np.where(totals > 0, map_blocks(_ratio, weights, totals), uniform)
     return replace(walk, landing=pools.columns(landing))
 

@@ -20,7 +20,7 @@ class FairRankingSummary:
     method: str | None = metric("The fair method.", PUBLIC)
     utility_loss: float | None = metric(_LOSS, ATTRIBUTE)  # that of `projection` is the bound
     lower_bound: float | None = metric(_BOUND, ATTRIBUTE)
-    total_variation: float | None = metric(_MOVED, PROTECTED)
+    total_variation: float | None = metric(_MOVED, ATTRIBUTE)
     top_overlap: dict[int, float] | None = metric(_OVERLAP, PROTECTED)
     mean_rank_change: float | None = metric("How many places a node moves on average.", PROTECTED)
     rank_correlation: float | None = metric("Spearman's correlation with PageRank.", PROTECTED)
@@ -38,8 +38,8 @@ class Comparison:
     phi: float | None = _column("The protected group's target share.", PROTECTED)
     utility_loss: float | None = _column(_LOSS, ATTRIBUTE)
     lower_bound: float | None = _column(_BOUND, ATTRIBUTE)
-    loss_over_bound: float | None = _column("The loss over its lower bound.", PROTECTED)
-    total_variation: float | None = _column(_MOVED, PROTECTED)
+    loss_over_bound: float | None = _column("The loss over its lower bound.", ATTRIBUTE)
+    total_variation: float | None = _column(_MOVED, ATTRIBUTE)
     top_overlap: dict[int, float] | None = _column(_OVERLAP, PROTECTED)
     top_share: dict[int, float | None] | None = _column(
         "For the same k: the protected group's share of the top k's labelled nodes.", PROTECTED
