@@ -15,6 +15,7 @@ from threading import current_thread, main_thread
 from typing import Any
 
 import fairspark
+from fairspark.api.resources import spark_in_play
 from fairspark.errors import InputError
 from fairspark.failures import explain
 from fairspark.flags import read_command
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     summary, status = None, 0
     try:
         with showing_progress(), _stopping_on_signals():
-            summary = _run(command.job, command.settings())
+            summary = _run(command.job, command.settings(), owns_process=arguments is None)
         _print_finding(summary)
     except KeyboardInterrupt:
         sys.exit("fairspark: stopped.")
@@ -51,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(status)
 
 
-def _run(job: str, settings: dict[str, Any]) -> dict[str, Any]:
+def _run(job: str, settings: dict[str, Any], owns_process: bool) -> dict[str, Any]:
     checked: Any = parse(JOBS[job], settings)
     if job == "report":
         from fairspark.api.report import report
@@ -64,9 +65,29 @@ def _run(job: str, settings: dict[str, Any]) -> dict[str, Any]:
             from fairspark.api.session import start_java
 
             pool.submit(start_java)  # if this fails, so will the session, with the same message
+        elif owns_process and not spark_in_play():
+            _keep_pandas_out()
         function = unwrap(getattr(fairspark, job))  # its wrapper would turn flags into keywords
     with function(**settings) as result:
         return result.summary
+
+
+def _keep_pandas_out() -> None:
+    """Save the 0.2 s that pyarrow spends on importing pandas, only to see if a value is pandas'.
+
+    It asks once, and here finds none. That is true of all that the command gives it, but need not
+    be in a caller's program. pandas can still be imported afterwards.
+    """
+    import pyarrow as pa
+
+    class NoPandas:
+        def find_spec(self, name: str, *_: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, finder := NoPandas())
+    pa.array([None], from_pandas=True)
+    sys.meta_path.remove(finder)
 
 
 def _print_finding(summary: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ steps get the fewest that bring their true L1 error under fairspark's tolerance.
 """
 
 import argparse
+import compileall
 import shutil
 import statistics
 import sys
@@ -22,6 +23,7 @@ from peers import PEERS, TOLERANCE
 from timing import INTERFACES, run_job, watched
 from verifying import Verifier
 
+import fairspark
 from fairspark.api.resources import available_cores
 
 AUDIT = "audit --protected red --phi 0.35"
@@ -43,6 +45,7 @@ class Benchmark:
     def __init__(self, graph: Path, out: Path, peer_python: str) -> None:
         self.graph, self.out, self.peer_python = graph, out, peer_python
         self.verifier = Verifier(graph)
+        compileall.compile_dir(Path(fairspark.__file__).parent, quiet=1)  # as an install does
 
     @cached_property
     def steps(self) -> int:
