@@ -1,0 +1,1 @@
+"""How links are chosen from the scored candidates."""
