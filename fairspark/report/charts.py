@@ -23,7 +23,8 @@ class Axis:
     ticks: dict[float, str]
 
     def at(self, value: float) -> float:
-        return round(100 * (value - self.low) / (self.high - self.low), 2)
+        """From 0 to 100. A value beyond an end of the axis is put there."""
+        return round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 2)
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,28 @@ class Line:
     is_guide: bool = False
 
     @property
-    def stretches(self) -> list[list[Point]]:
+    def stretches(self) -> list[list[tuple[float, float]]]:
         runs = groupby(self.points, lambda point: point[1] is not None)
-        return [list(run) for known, run in runs if known]
+        return [[(x, y) for x, y in run if y is not None] for known, run in runs if known]
 
 
 @dataclass(frozen=True)
 class Shape:
-    points: Sequence[Point]
+    points: Sequence[tuple[float, float]]
     colour: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    text: str  # its value in words
+    value: float
+    colour: str = BLUE
+    start: float = 0
+    mark: float | None = None  # what it is compared with
+    band: tuple[float, float] | None = None  # where chance would end it
+    badge: str = ""
+    is_bold: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,11 @@ class Plot:
 
     def path(self, points: Iterable[tuple[float, float]]) -> str:
         return " ".join(f"{self.x.at(x):g},{100 - self.y.at(y):.4g}" for x, y in points)
+
+
+# The same in every report, so that a small gap looks small.
+RATIO_AXIS = Axis("", 0, 2, {0: "0", 0.5: "half", 1: "on target", 1.5: "1.5", 2: "2 or more"})
+WHOLE_AXIS = Axis("", 0, 1, {share / 4: f"{25 * share}%" for share in range(5)})
 
 
 def round_axis(
@@ -74,6 +93,15 @@ def round_axis(
 
 def share_axis(title: str, values: Iterable[float | None]) -> Axis:
     return round_axis(title, values, lambda share: f"{100 * share:g}%")
+
+
+def points_axis(differences: Iterable[float]) -> Axis:
+    """For differences between shares, on either side of 0."""
+    return round_axis("", [0, *differences], lambda value: f"{100 * value:+g}" if value else "0")
+
+
+def signed_bar(name: str, difference: float, text: str) -> Bar:
+    return Bar(name, text, difference, RED if difference < 0 else BLUE, mark=0)
 
 
 def named_axis(title: str, names: Sequence[str], most: int = 12) -> Axis:

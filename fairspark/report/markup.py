@@ -39,7 +39,8 @@ def label(text: str) -> Html:
 
 
 def section(anchor: str, title: str, how_to_read: Content, *content: Content) -> Html:
-    return tag("section", tag("h2", title), tag("p.how", how_to_read), content, id=anchor)
+    how = tag("p.how", how_to_read) if how_to_read else None
+    return tag("section", tag("h2", title), how, content, id=anchor)
 
 
 def fold(title: str, *content: Content) -> Html:

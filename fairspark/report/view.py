@@ -1,0 +1,99 @@
+"""What the finding and the page may show of a run: its suppressed summary, with named groups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fairspark.results.conversion import from_plain
+from fairspark.results.sections.groups import GroupMetrics
+from fairspark.results.summary import Summary
+from fairspark.results.suppression import suppress
+
+AnySummary = Summary | Mapping[str, Any]  # the second is `result.summary`, or summary.json
+
+MOST_IN_DETAIL = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    metrics: GroupMetrics
+    ratio: float
+    share: float  # of PageRank
+    target: float
+    population: float  # its share of the labelled nodes
+    is_protected: bool
+
+    @property
+    def name(self) -> str:
+        """Such as: gender = F, country = PT."""
+        return ", ".join(f"{column} = {label}" for column, label in self._labels)
+
+    @property
+    def quoted_name(self) -> str:
+        """For a sentence, in which a label could run into the words around it."""
+        return " and ".join(f'{column} = "{label}"' for column, label in self._labels)
+
+    @property
+    def _labels(self) -> list[tuple[str, str]]:
+        row = self.metrics
+        return list(zip(row.columns or [row.attribute], row.labels or [row.group], strict=True))
+
+    @property
+    def has_own_target(self) -> bool:
+        """Whether the user set a target other than its share of the nodes."""
+        return abs(self.target - self.population) > 1e-9
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether it holds less than its target, by more than luck."""
+        return self.ratio < 1 and self.metrics.q_value is not None and not self.could_be_chance
+
+    @property
+    def target_is_within_chance(self) -> bool:
+        """False where the target is so far from its size that no random group would meet it."""
+        low, high = self.metrics.chance_low or 0, self.metrics.chance_high or 1
+        return not self.has_own_target or low <= 1 <= high
+
+    @property
+    def could_be_chance(self) -> bool:
+        tested = self.metrics.q_value is not None
+        return tested and self.target_is_within_chance and not self.metrics.beyond_chance
+
+
+class View:
+    def __init__(self, summary: AnySummary) -> None:
+        typed = summary if isinstance(summary, Summary) else from_plain(Summary, summary)
+        self.summary = suppress(typed)
+        self.settings = self.summary.settings or {}
+        rows = self.summary.groups or []
+        self.by_attribute: dict[str, list[Group]] = {row.attribute: [] for row in rows}
+        named = next(iter(self.settings.get("group_column") or []), None)
+        first = named if named in self.by_attribute else next(iter(self.by_attribute), None)
+        for row in rows:
+            if row.ratio is not None:
+                is_protected = (row.attribute, row.group) == (first, self.summary.protected)
+                group = Group(
+                    metrics=row,
+                    ratio=row.ratio,
+                    share=row.pagerank_share or 0,
+                    target=row.target_share or 0,
+                    population=row.population_share or 0,
+                    is_protected=is_protected,
+                )
+                self.by_attribute[row.attribute].append(group)
+        for own in self.by_attribute.values():
+            own.sort(key=lambda group: (group.metrics.bin or 0, *_gravity(group)))
+        self.worst_first = sorted(sum(self.by_attribute.values(), []), key=_gravity)
+        self.protected = next((group for group in self.worst_first if group.is_protected), None)
+        # The groups of the first column, of which an audit measures more than of the others.
+        self.main_groups = self.by_attribute.get(first or "", [])
+
+    @property
+    def in_detail(self) -> list[Group]:
+        """The main groups that a detailed figure has room for: the protected and the largest."""
+        chosen = sorted(self.main_groups, key=lambda g: (not g.is_protected, -g.population))
+        return [group for group in self.main_groups if group in chosen[:MOST_IN_DETAIL]]
+
+
+def _gravity(group: Group) -> tuple[bool, float]:
+    return not group.falls_short, group.ratio
