@@ -67,26 +67,26 @@ class View:
         self.settings = self.summary.settings or {}
         rows = self.summary.groups or []
         self.by_attribute: dict[str, list[Group]] = {row.attribute: [] for row in rows}
-        named = next(iter(self.settings.get("group_column") or []), None)
-        first = named if named in self.by_attribute else next(iter(self.by_attribute), None)
+        protected = self.summary.protected_row
         for row in rows:
             if row.ratio is not None:
-                is_protected = (row.attribute, row.group) == (first, self.summary.protected)
                 group = Group(
                     metrics=row,
                     ratio=row.ratio,
                     share=row.pagerank_share or 0,
                     target=row.target_share or 0,
                     population=row.population_share or 0,
-                    is_protected=is_protected,
+                    is_protected=row is protected,
                 )
                 self.by_attribute[row.attribute].append(group)
         for own in self.by_attribute.values():
             own.sort(key=lambda group: (group.metrics.bin or 0, *_gravity(group)))
-        self.worst_first = sorted(sum(self.by_attribute.values(), []), key=_gravity)
+        self.groups = [group for own in self.by_attribute.values() for group in own]
+        self.worst_first = sorted(self.groups, key=_gravity)
         self.protected = next((group for group in self.worst_first if group.is_protected), None)
         # The groups of the first column, of which an audit measures more than of the others.
-        self.main_groups = self.by_attribute.get(first or "", [])
+        first = protected.attribute if protected else next(iter(self.by_attribute), "")
+        self.main_groups = self.by_attribute.get(first, [])
 
     @property
     def in_detail(self) -> list[Group]:

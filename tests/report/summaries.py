@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from fairspark.results.conversion import to_plain
 from fairspark.settings.parsing import parse
 from fairspark.settings.synthetic import StudySettings
 from fairspark.synthetic import sweep
@@ -55,9 +55,7 @@ def audit_of(sizes, columns=("group",), **settings):
 
 def study_of(**keywords):
     settings = parse(StudySettings, keywords)
-    numbers = pa.RecordBatch.from_pydict({"id": range(settings.graph_count)})
-    table = pa.Table.from_batches(list(sweep.run_trials(settings, [numbers])))
-    points = sweep.summarised(table, settings.repeats)
+    points = to_plain(sweep.summarised(sweep.trials(settings), settings.repeats))
     return {"job": "study", "verdict": "none", "settings": asdict(settings), "study": points}
 
 

@@ -14,6 +14,8 @@ QUIET = [
     "--disable-sync",
 ]
 BEYOND_THE_SCREEN = """[...document.querySelectorAll('text, h1, h2, h3, p, bdi, dd, .wide')].filter(
+    e => !e.closest('.wide table')  // which scrolls sideways
+).filter(
     e => e.getBoundingClientRect().left < 0 || e.getBoundingClientRect().right > innerWidth
 ).map(e => e.textContent)"""
 
@@ -50,6 +52,7 @@ def opened(browser, text, folder, width):
 @pytest.mark.parametrize("name", ["audit", "study"])
 def test_a_report_opens_offline_and_fits_the_screen(browser, pages, tmp_path, name, width):
     page = opened(browser, pages[name], tmp_path, width)
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate(BEYOND_THE_SCREEN) == []
     assert page.locator(".plot > svg").count() >= 8
@@ -57,10 +60,11 @@ def test_a_report_opens_offline_and_fits_the_screen(browser, pages, tmp_path, na
 
 @pytest.mark.parametrize(
     ("name", "places"),
-    [("audit", ["#shares", "#top", "#organic", "#flow", "#causes"]), ("notebook", ["table"])],
+    [("audit", ["#shares", "#causes", "#details"]), ("notebook", ["table"])],
 )
 def test_labels_stay_text(browser, pages, tmp_path, name, places):
     page = opened(browser, pages[name], tmp_path, 1200)
     assert page.locator("script").count() == 0
     for place in places:
-        assert set(AWKWARD) <= set(page.locator(f"{place} bdi").all_inner_texts())
+        shown = page.locator(f"{place} bdi").all_text_contents()
+        assert {f"group = {label}" for label in AWKWARD} <= set(shown)

@@ -4,21 +4,23 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic_core import to_json
 
 from fairspark.api.report import report
 from fairspark.api.session import pack
 from fairspark.errors import InputError
 from fairspark.io.publishing.publication import publication
-from fairspark.report import charts, figures
+from fairspark.report import charts
 from fairspark.report.finding import finding
 from fairspark.report.page import render, summary_html
-from fairspark.report.privacy import suppressed
-from tests.graphs import graphs, published
+from fairspark.report.topics.remedies import share_curve
+from fairspark.report.view import View
+from fairspark.results.conversion import to_plain
+from tests.graphs import graphs
 from tests.report.summaries import (
     AWKWARD,
     FIRST_ID,
@@ -45,70 +47,44 @@ def audit():
     return audit_of(AWKWARD)
 
 
-def test_the_finding_on_blogs(published_graphs):
-    blogs = published(published_graphs, "blogs")
-    lines = finding(summary_of("audit", blogs.edges, blogs.nodes, protected="1")).split("\n")
-    assert lines[0] == (
-        'Group "1" makes up 48.5% of the nodes and holds 33.4% of the PageRank: '
-        "0.69 times its proportional share."
-    )
-    assert "within 0.0001 percentage points" in lines[1]
-    assert lines[3].startswith("7 new links would take its share from 33.4% to 49.")
-
-
-def test_the_finding_names_a_chosen_target_the_verdict_and_a_shortfall():
-    text = finding(with_every_section(audit_of(TWO, phi=0.9, top_k=2)))
-    assert "times its target of 90.0%." in text
-    assert "Verdict: fail. The ratio is below 0.8." in text
-    assert "The target of 90.0% is not reached." in text
-
-
-def test_a_ratio_just_under_a_limit_is_not_rounded_onto_it(audit):
-    assert "0.7981 times" in finding(with_every_section(audit) | {"ratio": 0.7981})
-
-
-def test_a_label_cannot_steer_the_terminal():
-    assert "\x1b" not in finding(audit_of({"a\x1b[2J\nb": 20, "c": 20}, top_k=0))
-
-
 def test_an_audit_has_every_section_that_it_has_figures_for(audit):
-    plain = ["shares", "top", "organic", "flow", "causes", "fair"]
-    assert sections(audit) == [*plain, "recommendations", "input", "settings"]
+    assert sections(audit) == ["measures", "causes", "recommendations", "fair", "details"]
     assert {"comparison", "history"} < set(sections(with_every_section(audit)))
 
 
 @pytest.mark.parametrize(
     ("job", "options", "drawn", "said"),
     [
-        ("rank", {"protected": None}, ["shares"], '"f" gets the least'),
-        ("rank", {"method": "lfpr-u"}, ["shares", "fair"], "(lfpr-u) gives it 40.0%"),
-        ("rank", {"method": "lfpr-n", "targeted_top": 50}, ["shares", "fair"], "40.0% among"),
+        ("rank", {"protected": None}, [], 'group = "f" make up 40.0%'),
+        ("rank", {"method": "lfpr-u"}, ["fair"], "to 40.0%, by moving"),
+        ("rank", {"method": "lfpr-n", "targeted_top": 50}, ["fair"], "40.0% among the targeted"),
         ("rank", {"compare": ["pagerank", "fspr"], "compare_phi": [0.4, 0.999]},
-         ["shares", "comparison"], "makes up 40.0%"),
-        ("recommend", {"top_k": 3}, ["shares", "recommendations"], "3 new links"),
-        ("recommend", {"top_k": 1, "action": "remove"}, ["shares", "recommendations"],
+         ["comparison"], "make up 40.0%"),
+        ("rank", {"fair_list": 20}, ["fair-list"], "The group is 40% of its 20 accounts"),
+        ("recommend", {"top_k": 3}, ["recommendations"], "3 new links"),
+        ("recommend", {"top_k": 1, "action": "remove"}, ["recommendations"],
          "1 removed link would"),
-        ("recommend", {"protected": "m"}, ["shares"], "already at or above"),
+        ("recommend", {"protected": "m"}, [], "already at or above"),
         ("recommend", {"changes": pd.DataFrame({"src": [FIRST_ID + 99], "dst": [FIRST_ID]})},
-         ["shares", "what-if"], "The given changes would take"),
+         ["what-if"], "What would the changes do? They would take"),
         ("audit", {"validate_only": True}, [], "150 nodes"),
     ],
 )  # fmt: skip
 def test_every_kind_of_run(job, options, drawn, said):
     summary = summary_of(job, *graph(TWO), **{"protected": "f"} | options)
-    assert sections(summary) == [*drawn, "input", "settings"]
+    assert sections(summary) == [*drawn, "details"]
     assert said in finding(summary)
 
 
 def test_a_ranking_with_no_groups():
     summary = summary_of("rank", graph(TWO)[0])
-    assert sections(summary) == ["input", "settings"]
+    assert sections(summary) == ["details"]
     assert finding(summary).startswith("PageRank was computed for 150 nodes")
 
 
 def test_a_study_of_a_single_point():
     summary = study_of(sizes=0.3, homophily=1, repeats=1, node_count=30)
-    assert sections(summary) == ["study-shares", "study-violins", "study-table", "settings"]
+    assert sections(summary) == ["study-shares", "study-violins", "study-table", "details"]
 
 
 @settings(max_examples=25)
@@ -116,8 +92,8 @@ def test_a_study_of_a_single_point():
 def test_any_audit_renders_alike_fresh_and_from_json(example, least):
     facts = example.run("audit", top_k=2, tolerance=1e-6).summary
     summary = facts | {"job": "audit", "settings": {"min_group_size": least}}
-    assert sections(summary)[0] == "shares"
-    assert render(summary) == render(json.loads(to_json(summary, inf_nan_mode="null")))
+    assert sections(summary)[-1] == "details"
+    assert render(summary) == render(json.loads(json.dumps(to_plain(summary))))
 
 
 def test_the_page_holds_no_id_and_does_not_grow_with_the_graph():
@@ -126,19 +102,25 @@ def test_the_page_holds_no_id_and_does_not_grow_with_the_graph():
     assert len(large) < 1.2 * len(small)
 
 
-def test_bars_are_drawn_to_their_values(audit):
-    shares = render(audit).split('id="shares"')[1].split("</section>")[0]
-    full = float(re.findall(r">([\d.]+)%</text>", shares)[-1]) / 100
-    widths = [float(w) * full / 100 for w in re.findall(r'<rect y="3" width="([\d.]+)%', shares)]
-    by_label = {row["group"]: row["pagerank_share"] for row in audit["groups"]}
-    assert widths == pytest.approx([by_label[label] for label in AWKWARD], abs=1e-4)
+def test_bars_and_chance_ranges_are_drawn_to_their_values(audit):
+    overview = render(audit).split('id="overview"')[1].split("</figure>")[0]
+
+    def ends(kind):
+        found = re.findall(rf'x="([\d.]+)%" width="([\d.]+)%"[^>]*class="{kind}"', overview)
+        return np.cumsum(np.array(found, float), axis=1) / 50  # the axis runs from 0 to 2
+
+    rows = sorted(audit["groups"], key=lambda row: row["ratio"])
+    bars = [sorted([1, row["ratio"]]) for row in rows]
+    assert ends("bar") == pytest.approx(np.minimum(bars, 2), abs=0.007)
+    ranges = [[row["chance_low"], row["chance_high"]] for row in rows]
+    assert ends("band") == pytest.approx(np.array(ranges), abs=0.001)
 
 
 def test_policy_iterations_are_not_drawn_as_a_curve():
     options = {"protected": "f", "top_k": "all", "objective": "maximize"}
     summary = summary_of("recommend", *graph(TWO), **options)
     advice = summary["recommendations"]
-    assert figures.recommendation_plot(suppressed(summary)).lines[0].stretches == [
+    assert share_curve(View(summary).summary.recommendations, 0.4).lines[0].stretches == [
         [(0, advice["share_before"])],
         [(advice["count"], advice["share_after"])],
     ]

@@ -94,7 +94,7 @@ def _controls(view: View, group: Group) -> Iterator[str]:
     if abs(row.adjusted_ratio - 1) < abs(group.share / group.population - 1) * (1 - _PART):
         yield "A control that itself follows from the links, such as followers, explains nothing."
     if (row.unmatched_share or 0) >= _MANY_UNMATCHED:
-        yield f"{part(row.unmatched_share).capitalize()} of its members have nobody to compare with."
+        yield f"There is nobody to compare {part(row.unmatched_share)} of its members with."
 
 
 def _homophily(group: Group) -> Iterator[str]:
@@ -138,7 +138,7 @@ def _contribution_panel(view: View) -> Iterator[Html]:
     parts, group = _contributions(view), view.protected
     if not parts or not group:
         return
-    largest = sorted(parts, key=lambda name: -abs(parts[name]))[: MOST_IN_DETAIL]
+    largest = sorted(parts, key=lambda name: -abs(parts[name]))[:MOST_IN_DETAIL]
     shown = {f"Links of {name}": parts[name] for name in sorted(largest, key=lambda n: parts[n])}
     gap = group.share - group.target
     if abs(rest := gap - sum(shown.values())) > abs(gap) / 100:

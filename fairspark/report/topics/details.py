@@ -104,7 +104,9 @@ def _flows(groups: list[Group]) -> Iterator[Html]:
     for heading, group in zip(headings, groups, strict=True):
         name = tag("th", tag("b", f"{heading} ") if is_lettered else None, label(group.name))
         masses = ((group.metrics.mass_to or {}).get(to) or 0 for to in labels)
-        cells = (tag("td", f"{m:.0%}", style=f"background:rgba(86,180,233,{m:.2f})") for m in masses)
+        cells = (
+            tag("td", f"{m:.0%}", style=f"background:rgba(86,180,233,{m:.2f})") for m in masses
+        )
         rows.append(tag("tr", name, cells))
     targets = (tag("td", f"{group.target:.0%}") for group in groups)
     yield tag("table.flow", rows, tag("tr.aim", tag("th", "Target"), targets))
@@ -124,8 +126,12 @@ def _certainty(view: View) -> Iterator[Html]:
         "The errors below are those of the arithmetic alone. They are no confidence interval, and "
         "say nothing of chance or of mistakes in the data."
     )
-    errors = {f"Error of the solve: {solve.name}": solve.error_bound for solve in summary.solves or []}
+    errors = {
+        f"Error of the solve: {solve.name}": solve.error_bound for solve in summary.solves or []
+    }
     errors = {"Error of the group's share": summary.error_bound} | errors
-    yield facts({name: f"at most {error:.1e}" for name, error in errors.items() if error is not None})
+    yield facts(
+        {name: f"at most {error:.1e}" for name, error in errors.items() if error is not None}
+    )
     overall = {"Gini of all scores": summary.gini, "Assortativity": summary.assortativity}
     yield facts({name: times(value) for name, value in overall.items()})

@@ -9,6 +9,7 @@ from fairspark.report.markup import Html, fold, label, note, section, tag
 from fairspark.report.topics.inputs import size
 from fairspark.report.view import Group, View
 from fairspark.report.wording import Answer, answer, counted, listed, part, percent, percents, times
+from fairspark.results.sections.monitoring import Gate
 
 HOW_TO_READ = (
     "A bar shows how far a group's share of PageRank is from its target. The grey band is where "
@@ -30,7 +31,7 @@ _UNFOLDED = 6  # bars in one list
 
 def opening(view: View) -> Iterator[str]:
     summary, group = view.summary, view.protected
-    reasons = summary.gate and summary.gate.reasons or []
+    reasons = (summary.gate or Gate()).reasons or []
     verdict = " ".join([_VERDICTS[summary.verdict or "none"], *reasons])
     if summary.suppression and summary.suppression.protected:
         yield "The protected group cannot be reported on without exposing a small group."
@@ -156,7 +157,7 @@ def overview(view: View) -> Html | None:
     if not groups:
         return None
     if len(groups) <= _UNFOLDED:
-        title, shown = "Share of PageRank, over the target", sum(view.by_attribute.values(), [])
+        title, shown = "Share of PageRank, over the target", view.groups
     else:
         chosen = sorted(groups, key=lambda group: not group.is_protected)[:_UNFOLDED]
         title, shown = "The groups that fall furthest short", [g for g in groups if g in chosen]

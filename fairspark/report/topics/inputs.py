@@ -7,6 +7,7 @@ from fairspark.report.markup import Html, facts, fold, note
 from fairspark.report.view import View
 from fairspark.report.wording import Answer, answer, counted, listed, number, part, percents
 from fairspark.results.sections.input import InputCounts
+from fairspark.results.sections.links import Recommendations, WhatIf
 from fairspark.results.suppression import NOT_SHOWN
 
 # Any other text may name a node, as a filter does, or a path like egos/1234.csv.
@@ -15,7 +16,8 @@ _SAFE_TEXT = {
     "acceptance", "baselines", "top_k", "hops", "encoding", "bad_rows", "graph_name", "run_date",
     "sizes", "homophily", "controls", "bins", "gate_on", "engine",
 }  # fmt: skip
-_APPLIED = "rows", "added", "removed"  # what a side table's other counts were skipped for
+# A side table's other counts are of skipped rows, by the reason.
+_NOT_SKIPPED = "rows", "usable", "added", "removed"
 
 
 class Count(NamedTuple):
@@ -33,7 +35,13 @@ def _counts(found: InputCounts) -> list[Count]:
         Count(found.bad_rows, "bad row", "dropped", rows + node_rows + (found.bad_rows or 0)),
         Count(found.unlisted_edge_rows, "link", "dropped for an end not in the node table", rows),
         Count(found.zero_weight_rows, "link", "of zero weight dropped", rows, 0.01),
-        Count(found.repeated_edges, "repeated link", "merged", links + (found.repeated_edges or 0), 0.05),
+        Count(
+            found.repeated_edges,
+            "repeated link",
+            "merged",
+            links + (found.repeated_edges or 0),
+            0.05,
+        ),
         Count(found.repeated_node_rows, "repeated node row", "merged", node_rows, 0.01),
         Count(found.merged_label_rows, "label", "merged with another spelling", node_rows),
         Count(found.null_word_labels, "value", "such as NULL taken as missing", node_rows),
@@ -78,16 +86,16 @@ def _oddities(view: View, found: InputCounts) -> Iterator[str]:
         low, high = percents(*view.summary.share_range)
         yield f"With the unlabelled counted in, the group holds {low} to {high} of all PageRank."
     if found.ignored_weight_column:
-        yield f'The column "{found.ignored_weight_column}" was not named as the weight, so is unused.'
+        yield f'The column "{found.ignored_weight_column}" was not used as the weight.'
     for name, counts in _side_tables(view).items():
-        skipped = {why: n for why, n in counts.items() if n and why not in _APPLIED}
+        skipped = {why: n for why, n in counts.items() if n and why not in _NOT_SKIPPED}
         if reasons := [f"{n:,} {why.replace('_', ' ')}" for why, n in skipped.items()]:
             yield f"Rows skipped in the {name.replace('_', ' ')}: {listed(reasons)}."
 
 
 def _side_tables(view: View) -> dict[str, dict[str, int]]:
-    advice, what_if = view.summary.recommendations, view.summary.what_if
-    return (advice and advice.side_tables or {}) | {"changes": what_if and what_if.changes or {}}
+    advice, what_if = view.summary.recommendations or Recommendations(), view.summary.what_if
+    return (advice.side_tables or {}) | {"changes": (what_if or WhatIf()).changes or {}}
 
 
 def folds(view: View) -> Iterator[Html]:

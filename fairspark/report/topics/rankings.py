@@ -66,7 +66,9 @@ def _seed_lists(view: View, lists: SeedLists) -> Iterator[str]:
         share, target = percent(lists.protected_share), percent(view.protected.target)
         yield f"The group is {share} of {seeds}, against a target of {target}."
         views = {"its own members'": lists.share_for_protected, "others'": lists.share_for_others}
-        known = [f"{part(seen)} of {whose} lists" for whose, seen in views.items() if seen is not None]
+        known = [
+            f"{part(seen)} of {whose} lists" for whose, seen in views.items() if seen is not None
+        ]
         if len(known) == len(views):
             yield f"It is {' and '.join(known)}."
         if lists.lists_without_protected:
@@ -158,7 +160,9 @@ def _comparison_table(rows: list[Comparison]) -> Html:
         {
             "Method": [row.method or "" for row in rows],
             "Target": [percent(row.phi) for row in rows],
-            "Loss": ["not possible" if r.utility_loss is None else number(r.utility_loss) for r in rows],
+            "Loss": [
+                "not possible" if r.utility_loss is None else number(r.utility_loss) for r in rows
+            ],
             "Over least": [times(row.loss_over_bound) for row in rows],
             "Rank moved": [percent(row.total_variation) for row in rows],
             f"Top {k} kept": [part((row.top_overlap or {}).get(k)) for row in rows],

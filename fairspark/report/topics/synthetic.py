@@ -141,7 +141,9 @@ def _violin_plot(grid: Grid, case: str, size: float) -> Plot:
             shapes.append(Shape(corners, colour))
     x = named_axis("Homophily", [f"{value:g}" for value in grid.homophilies], most=6)
     y = share_axis("Personalized red share", [0, 1])
-    return Plot(f"{case.capitalize()}, {100 * size:g}% red", x, y, [level("Parity", size, x)], shapes)
+    return Plot(
+        f"{case.capitalize()}, {100 * size:g}% red", x, y, [level("Parity", size, x)], shapes
+    )
 
 
 def _share_table(grid: Grid, case: str) -> Html:
