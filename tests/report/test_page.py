@@ -56,7 +56,7 @@ def test_an_audit_has_every_section_that_it_has_figures_for(audit):
     ("job", "options", "drawn", "said"),
     [
         ("rank", {"protected": None}, [], 'group = "f" make up 40.0%'),
-        ("rank", {"method": "lfpr-u"}, ["fair"], "to 40.0%, by moving"),
+        ("rank", {"method": "lfpr-u"}, ["fair"], "from 24.4% to 40.0%"),
         ("rank", {"method": "lfpr-n", "targeted_top": 50}, ["fair"], "40.0% among the targeted"),
         ("rank", {"compare": ["pagerank", "fspr"], "compare_phi": [0.4, 0.999]},
          ["comparison"], "make up 40.0%"),

@@ -124,7 +124,7 @@ def sections(view: View) -> Iterator[Html]:
 
 def _fair_section(view: View, group: Group, fair: FairRankingSummary) -> Html:
     row = group.metrics
-    cases = {"All PageRank": (group.share, row.fair_pagerank_share)}
+    cases = {"All PageRank": (row.pagerank_share, row.fair_pagerank_share)}
     if 100 in (row.fair_top_share or {}):
         cases["The top 100"] = (row.top_share or {}).get(100), (row.fair_top_share or {})[100]
     if targeted := view.summary.targeted:

@@ -44,8 +44,7 @@ def _direction(view: View, group: Group) -> Iterator[str]:
         yield f"{word}: the ratio went {_from_to(last, day, group.ratio)} now."
         if len(known) > 1:
             overall = _better_or_worse(first, group.ratio).lower()
-            moved = _from_to(first, first_day, group.ratio)
-            yield f"Over the last {len(known) + 1} runs it is {overall}, {moved}."
+            yield f"In the longer run it is {overall}: it was {times(first)} on {first_day}."
     elif trend and view.summary.history:
         yield "There is no earlier run to compare with."
     if trend and trend.differing_settings:
