@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.array import Array, Distributed, compute, map_blocks
+from fairspark.engine.array import Array, Distributed, compute, map_blocks, recomputed
 from fairspark.engine.lookup import pull
 from fairspark.engine.solver import Columns, Solver
 from fairspark.errors import ConvergenceError
@@ -31,12 +31,20 @@ from fairspark.progress import log
 from fairspark.results.sections.reweighting import Reweighting
 from fairspark.walks.tables import probability_table
 from fairspark.walks.targets import Targets
-from fairspark.walks.walk import Walk, ordinary_walk
+from fairspark.walks.walk import ordinary_walk
 
 _MOST_ROUNDS = 100
+_FIRST_TOLERANCE = 0.01  # of the values that choose the first direction
 # Values lie between −1 and 1. They are compared as whole multiples of this, so that rounding noise
 # does not break a tie, and so that a row and a value fit into one integer that is quick to sort.
 _VALUE_STEP = 2.0**-29
+
+_MESSAGES = {
+    "already_fair": "The group is already at or above its target, so no weight is changed.",
+    "target_reached": "Changes of up to {bound} reach the target, and no smaller ones do.",
+    "out_of_reach": "The target is out of reach: no changes of up to {bound} give a higher share.",
+    "maximized": "No changes of up to {bound} give a higher share.",
+}
 
 
 class Reweighted(NamedTuple):
@@ -44,30 +52,6 @@ class Reweighted(NamedTuple):
     weights: Distributed[pa.Table]
     before: Array  # PageRank
     after: Array
-
-
-@dataclass(frozen=True)
-class _Solution:
-    """The walk P + δ·D, solved to some tolerance."""
-
-    bound: float  # δ
-    direction: Edges | None  # D
-    edges: Edges
-    pagerank: Columns
-    masses: Columns  # personalized: on the group and, unless all nodes are, on the labelled
-    tolerance: float
-
-
-@dataclass(frozen=True)
-class _Outlook:
-    """A solution's share, and what the best direction for its values would make of that."""
-
-    direction: Edges
-    share: float
-    error: float  # the most that the share is off
-    gain: float  # of the new direction at the same bound, to first order
-    most_gain: float  # of any direction at the same bound
-    slope: float  # of the share in the bound
 
 
 def reweight(
@@ -80,157 +64,168 @@ def reweight(
     maximize: bool,
 ) -> Reweighted:
     """The smallest bound that reaches the target or, failing that, the highest share."""
-    process = _Process(graph, targets, solver, ordinary_walk(graph, jump_probability))
-    start = process.start()
-    before = process.outlook(start)
-    solution, after, rounds = start, before, 0
-    if maximize or before.share < targets.phi - before.error:
-        # It aims a little higher, so that the exact share is at the target too.
-        aim = np.inf if maximize else targets.phi + 2 * before.error
-        solution, after, rounds = _optimum(process, start, before, aim, max_reweight or 1.0)
-    stopped = "target_reached" if after.share >= targets.phi else "out_of_reach"
-    stopped = "maximized" if maximize else stopped if rounds else "already_fair"
-    old, new = start.pagerank[:, 0], solution.pagerank[:, 0]
-    changed = np.count_nonzero(_weights(solution.edges) != _weights(start.edges))
+    search = _Search(graph, targets, solver, jump_probability)
+    before, limit = search.start(), max_reweight or 1.0
+    if maximize:
+        after, stopped = search.optimum(before, np.inf, limit), "maximized"
+    elif before.share >= targets.phi - solver.tolerance / before.labelled:
+        after, stopped = before, "already_fair"
+    else:
+        after = search.optimum(before, targets.phi, limit)
+        stopped = "target_reached" if after.share >= targets.phi else "out_of_reach"
+    old, new = before.policy.pagerank[:, 0], after.policy.pagerank[:, 0]
+    weights = search.probabilities + after.policy.bound * after.policy.direction
+    changed = np.count_nonzero(weights != search.probabilities)
     summary = Reweighting(
         **vars(who_gains(targets, old, new)),
         max_reweight=max_reweight,
-        bound=solution.bound,
+        bound=after.policy.bound,
         share_before=before.share,
         share_after=after.share,
         stopped=stopped,
-        message=_MESSAGES[stopped].format(bound=f"{100 * solution.bound:.3g}%"),
+        message=_MESSAGES[stopped].format(bound=f"{100 * after.policy.bound:.3g}%"),
         edges_changed=int(changed),
-        rounds=rounds,
+        rounds=search.rounds,
     )
-    return Reweighted(summary, probability_table(graph, solution.edges), old, new)
-
-
-_MESSAGES = {
-    "already_fair": "The group is already at or above its target, so no weight is changed.",
-    "target_reached": "Changes of up to {bound} reach the target, and no smaller ones do.",
-    "out_of_reach": "The target is out of reach: no changes of up to {bound} give a higher share.",
-    "maximized": "No changes of up to {bound} give a higher share.",
-}
+    return Reweighted(summary, probability_table(graph, search.weighted(weights)), old, new)
 
 
 @dataclass(frozen=True)
-class _Process:
-    graph: Graph
-    targets: Targets
-    solver: Solver
-    walk: Walk  # the ordinary one
+class _Policy:
+    """The walk P + δ·D, solved."""
 
-    def start(self) -> _Solution:
-        walk, (edges,) = self.walk, self.walk.layers
-        pagerank, masses = self.solver.solve(
-            walk.ranking("pagerank"),
-            walk.expectation("protected_mass", self.targets.protected_and_labelled()),
+    direction: Array | float  # D, with an entry for each edge
+    bound: float  # δ
+    pagerank: Columns
+    masses: Columns  # personalized: on the group and, unless all nodes are, on the labelled
+
+
+@dataclass(frozen=True)
+class _Evaluation:
+    """A policy's share, and what the best direction for its values would make of that."""
+
+    policy: _Policy
+    share: float
+    labelled: float  # the PageRank of the labelled nodes
+    next_direction: Array
+    gain: float  # of the next direction at the same bound, to first order
+    most_gain: float  # of any direction at the same bound
+    slope: float  # of the share in the bound
+
+
+class _Search:
+    def __init__(self, graph: Graph, targets: Targets, solver: Solver, gamma: float) -> None:
+        self.graph, self.targets, self.solver = graph, targets, solver
+        self.walk, self.kappa = ordinary_walk(graph, gamma), (1 - gamma) / gamma
+        self.probabilities = map_blocks(_probabilities, graph.edges.matrix)
+        self.rounds = 0
+
+    def start(self) -> _Evaluation:
+        (pagerank,) = self.solver.solve(self.walk.ranking("pagerank"))
+        (masses,) = self.solver.solve(
+            self.walk.expectation("protected_mass", self.targets.protected_and_labelled()),
+            tolerance=_FIRST_TOLERANCE,
         )
-        probabilities = Edges(edges.plan, map_blocks(_probabilities, edges.matrix, edges.scale))
-        return _Solution(0.0, None, probabilities, pagerank, masses, self.solver.tolerance)
+        return self._evaluated(_Policy(0.0, 0.0, pagerank, masses))
 
-    def solve(self, direction: Edges, bound: float, near: _Solution, tolerance: float) -> _Solution:
-        (edges,) = self.walk.layers
-        matrix = map_blocks(_moved, edges.matrix, edges.scale, direction.matrix, bound)
-        walk = replace(self.walk, layers=(Edges(edges.plan, matrix),))
-        members = self.targets.protected_and_labelled()
+    def optimum(self, last: _Evaluation, target: float, limit: float) -> _Evaluation:
+        finest, enough = self.solver.tolerance, np.inf  # the least bound known to be too high
+        while self.rounds < _MOST_ROUNDS:
+            self.rounds += 1
+            bound = _next_bound(last, target + 2 * finest / last.labelled, enough, limit)
+            # While the share still moves, a loose solve is enough to point the way.
+            change = last.gain + last.slope * (bound - last.policy.bound)
+            tolerance = max(finest, change**2)
+            last = self._evaluated(self._solved(last, bound, tolerance))
+            log.info("  reweighting, round %d: share %.6f at ±%.6f", self.rounds, last.share, bound)
+            # In units of the share's error. From 1 up, the exact share is at the target too.
+            excess = (last.share - target) * last.labelled / tolerance
+            is_best = tolerance == finest and last.most_gain <= finest / last.labelled
+            if excess > 3:
+                enough = bound
+            elif is_best and (excess >= 1 or bound == limit):
+                return last
+        raise ConvergenceError("No convergence: the new weights did not settle. Raise --tolerance.")
+
+    def weighted(self, weights: Array) -> Edges:
+        edges = self.graph.edges
+        return Edges(edges.plan, recomputed(BlockMatrix.weighted, edges.matrix, weights))
+
+    def _solved(self, last: _Evaluation, bound: float, tolerance: float) -> _Policy:
+        edges = self.weighted(self.probabilities + bound * last.next_direction)
+        walk = replace(self.walk, layers=(edges,))
+        members, near = self.targets.protected_and_labelled(), last.policy
         pagerank, masses = self.solver.solve(
             walk.ranking("pagerank after the change", start=near.pagerank),
             walk.expectation("protected_mass after the change", members, near.masses),
             tolerance=tolerance,
         )
-        return _Solution(bound, direction, walk.layers[0], pagerank, masses, tolerance)
+        return _Policy(last.next_direction, bound, pagerank, masses)
 
-    def outlook(self, solution: _Solution) -> _Outlook:
-        groups, (edges,), masses = self.targets.groups, self.walk.layers, solution.masses
-        pagerank, gamma = solution.pagerank[:, 0], self.walk.jump_probability
+    def _evaluated(self, policy: _Policy) -> _Evaluation:
+        groups, edges = self.targets.groups, self.graph.edges
+        pagerank, masses = policy.pagerank[:, 0], policy.masses
         labelled = pagerank @ (groups.codes != groups.unlabelled)
         share = pagerank @ (groups.codes == self.targets.protected) / labelled
         # If all nodes are labelled, σ lowers all values alike, which changes no row's choice.
         values = masses[:, 0] - share * masses[:, 1] if groups.sizes[-1] else masses[:, 0]
-        ghost_values = pull(edges.plan, values)
-        direction = map_blocks(_best_direction, edges.matrix, edges.scale, ghost_values)
-        slopes = advantages = Edges(edges.plan, direction).backward(values)
-        if solution.direction:
-            advantages = slopes - solution.direction.backward(values)
-        share, labelled, slope, advantage, largest = map(
-            float,
-            compute(
-                share, labelled, pagerank @ slopes, pagerank @ advantages, advantages.max(initial=0)
-            ),
+        direction = map_blocks(
+            _best_direction, edges.matrix, self.probabilities, pull(edges.plan, values)
         )
-        scale = (1 - gamma) / gamma / labelled
-        return _Outlook(
-            Edges(edges.plan, direction),
+        slopes = self.kappa * self.weighted(direction).backward(values)
+        gains = self.kappa * self.weighted(direction - policy.direction).backward(values)
+        share, labelled, slope, gain, most_gain = compute(
             share,
-            error=solution.tolerance / labelled,
-            gain=scale * solution.bound * advantage,
-            most_gain=scale * solution.bound * largest,  # whatever the new PageRank is
-            slope=scale * slope,
+            labelled,
+            pagerank @ slopes,
+            pagerank @ gains,
+            gains.max(initial=0),  # no PageRank could weigh the rows' gains to more than this
+        )
+        return _Evaluation(
+            policy,
+            share=float(share),
+            labelled=float(labelled),
+            next_direction=direction,
+            gain=policy.bound * gain / labelled,
+            most_gain=policy.bound * most_gain / labelled,
+            slope=slope / labelled,
         )
 
 
-def _optimum(
-    process: _Process, solution: _Solution, outlook: _Outlook, aim: float, limit: float
-) -> tuple[_Solution, _Outlook, int]:
-    """Early rounds are solved loosely, since they only point the way."""
-    finest, enough = process.solver.tolerance, np.inf  # the least bound known to pass the aim
-    for rounds in range(1, _MOST_ROUNDS + 1):
-        missing = aim - outlook.share - outlook.gain
-        step = missing / outlook.slope if outlook.slope > 0 else np.inf
-        step = min(step, 0.9 * (enough - solution.bound))
-        bound = float(np.clip(solution.bound + step, solution.bound / 2, limit))
-        change = abs(outlook.gain + outlook.slope * (bound - solution.bound))
-        solution = process.solve(outlook.direction, bound, solution, max(finest, change**2))
-        outlook = process.outlook(solution)
-        log.info("  reweighting, round %d: share %.6f within ±%.6f", rounds, outlook.share, bound)
-        if outlook.share - outlook.error > aim:
-            enough = bound
-        is_best = solution.tolerance == finest and outlook.most_gain <= outlook.error
-        is_at_aim = abs(outlook.share - aim) <= outlook.error
-        if is_best and (is_at_aim or (bound == limit and outlook.share < aim)):
-            return solution, outlook, rounds
-    raise ConvergenceError("No convergence: the new weights did not settle. Raise --tolerance.")
+def _next_bound(last: _Evaluation, aim: float, enough: float, limit: float) -> float:
+    """Newton's step. It stays short of a bound that was too high, so that it cannot cycle."""
+    bound = last.policy.bound
+    step = (aim - last.share - last.gain) / last.slope if last.slope > 0 else np.inf
+    return float(np.clip(bound + min(step, 0.9 * (enough - bound)), bound / 2, limit))
 
 
-def _weights(edges: Edges) -> Array:
-    return map_blocks(lambda matrix: matrix.weights, edges.matrix)
-
-
-def _probabilities(matrix: BlockMatrix, scale: np.ndarray | None) -> BlockMatrix:
-    """Normalised edges have either probabilities, or no weights and a factor for each row."""
-    return matrix if scale is None else matrix.weighted(scale.repeat(matrix.degrees))
-
-
-def _moved(
-    matrix: BlockMatrix, scale: np.ndarray | None, direction: BlockMatrix, bound: float
-) -> BlockMatrix:
-    return matrix.weighted(_probabilities(matrix, scale).weights + bound * direction.weights)
+def _probabilities(matrix: BlockMatrix) -> np.ndarray:
+    weights = 1 if matrix.weights is None else matrix.weights
+    return weights / matrix.row_sums().repeat(matrix.degrees)
 
 
 def _best_direction(
-    matrix: BlockMatrix, scale: np.ndarray | None, ghost_values: np.ndarray
-) -> BlockMatrix:
-    """D. The edges at a row's median share what it takes to keep the row's sum."""
-    probabilities, degrees = _probabilities(matrix, scale).weights, matrix.degrees
+    matrix: BlockMatrix, probabilities: np.ndarray, ghost_values: np.ndarray
+) -> np.ndarray:
+    """D. The edges at a row's median all move alike, by what it takes to keep the row's sum."""
+    degrees = matrix.degrees
     rows = np.arange(len(degrees)).repeat(degrees)
     keys = rows << 32
     keys += np.rint(ghost_values / _VALUE_STEP).astype(np.int32).take(matrix.columns)
-    cells = np.sign(keys - _medians(matrix, keys).repeat(degrees[degrees > 0]))
+    # Each edge's place in a table with three columns for each row: below, at and above its median.
+    cells = np.sign(keys - _medians(matrix, probabilities, keys).repeat(degrees[degrees > 0]))
     cells += 3 * rows + 1
-    below, tied, above = np.bincount(cells, probabilities, 3 * len(degrees)).reshape(-1, 3).T
-    balance = np.divide(np.clip(below - above, -tied, tied), tied, 0.0 * tied, where=tied > 0)
-    signs = np.column_stack(np.broadcast_arrays(-1.0, balance, 1.0))
-    return matrix.weighted(probabilities * signs.take(cells))
+    below, at, above = np.bincount(cells, probabilities, 3 * len(degrees)).reshape(-1, 3).T
+    balance = np.divide(np.clip(below - above, -at, at), at, np.zeros(len(at)), where=at > 0)
+    return probabilities * np.column_stack(np.broadcast_arrays(-1, balance, 1)).take(cells)
 
 
-def _medians(matrix: BlockMatrix, keys: np.ndarray) -> np.ndarray:
+def _medians(matrix: BlockMatrix, probabilities: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """For each row that has edges, the key at which half of its probability is reached."""
     linked = matrix.degrees > 0
     starts, ends = matrix.starts[:-1][linked], matrix.starts[1:][linked]
     if matrix.weights is None:
         return np.sort(keys)[starts + (ends - starts) // 2]
     order = np.argsort(keys)
-    sums = np.append(0, matrix.weights[order].cumsum())
+    sums = np.append(0, probabilities[order].cumsum())
     return keys[order[np.searchsorted(sums, (sums[starts] + sums[ends]) / 2) - 1]]
