@@ -12,39 +12,49 @@ from pyspark import cloudpickle
 from fairspark.analyses.program import program
 from fairspark.api import jobs
 from fairspark.engine.array import Distributed, gather
+from fairspark.engine.encoding import encode
 from fairspark.engine.local import LocalBlocks
-from fairspark.engine.spark.chunks import dump
+from fairspark.engine.spark.cache import MemoryCache
 from fairspark.engine.spark.lazy import LazyBlocks
-from fairspark.engine.spark.stages import ancestry, plan
 from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
 from fairspark.settings.parsing import parse
 
 
 class StagedBlocks(LazyBlocks):
-    """Runs the stages that Spark would, pickled as for Spark, with dictionaries for DataFrames."""
+    """Runs the stages that Spark would, with dictionaries for DataFrames and disks."""
 
-    stages = jobs = 0
+    stages = jobs = shuffled_bytes = 0
 
-    def compute(self, wanted):
-        values = {value.name: value for value in ancestry(wanted)}
+    def __init__(self, blocks):
+        super().__init__(blocks)
+        self.caches = defaultdict(MemoryCache)
+
+    def collect(self, job):
         mail = [defaultdict(dict) for _ in range(self.count)]
         self.jobs += 1
-        for stage in plan(wanted, self.count):
+        for stage in job.stages:
             self.stages += 1
             stage = pickle.loads(cloudpickle.dumps(stage))
             sent = [defaultdict(dict) for _ in mail]
             for block, own in enumerate(mail):
-                for name in stage.loads:
-                    own[name] = dict(values[name].home[block][name])
+                for name in stage.from_checkpoints:
+                    own[name] = dict(job.values[name].checkpoint[block][name])
                 for name in stage.scans:
-                    own[name] = dict(enumerate(map(dump, values[name].home[block])))
-                for receiver, name, sender, data in stage.run(block, dict(own)):
-                    sent[receiver][name][sender] = data
+                    pieces = job.values[name].source[block]
+                    own[name] = {n: b"".join(encode(piece)) for n, piece in enumerate(pieces)}
+                cache = self.cache(block) if job.uses_cache else MemoryCache()
+                for receiver, name, sender, buffers in stage.run(block, dict(own), cache):
+                    sent[receiver][name][sender] = data = b"".join(buffers)
+                    self.shuffled_bytes += len(data)
             mail = sent
         return mail
 
-    def fetch(self, stored):
-        return [[pickle.loads(own[value.name][0]) for own in value.home] for value in stored]
+    def write_checkpoint(self, job):
+        mail = self.collect(job)
+        return mail, mail
+
+    def cache(self, block):
+        return self.caches[self.generation, block]
 
 
 def plain(value):
@@ -81,7 +91,13 @@ def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywo
     if "weight" in edges:
         keywords["weight_column"] = "weight"
     settings = parse(job.settings, keywords | dict.fromkeys(side, "given"))
-    runner = StagedBlocks(blocks) if staged else LocalBlocks(blocks)
+    runner = (
+        staged
+        if isinstance(staged, StagedBlocks)
+        else StagedBlocks(blocks)
+        if staged
+        else LocalBlocks(blocks)
+    )
 
     def scan(frame, deal):
         table = pa.Table.from_pandas(frame, preserve_index=False)
@@ -95,7 +111,7 @@ def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywo
         )
         dealt = [deal(part, blocks) for part in parts if len(part)]
         pieces = [[by_block[block] for by_block in dealt] for block in range(blocks)]
-        return runner.note("scan", home=pieces) if staged else Distributed(runner, pieces)
+        return runner.note("scan", source=pieces) if staged else Distributed(runner, pieces)
 
     inputs = {"edges": scan(edges, partial(partition_edges, settings.undirected))}
     if nodes is not None:

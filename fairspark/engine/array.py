@@ -23,6 +23,8 @@ import numpy as np
 
 Part = TypeVar("Part")
 
+_MOST_PARTIALS = 16  # of one reduction, on the driver
+
 # Each row of the result depends only on the same row of the arguments.
 _ROW_WISE = {
     np.where, np.clip, np.take, np.isin, np.nan_to_num, np.searchsorted, np.digitize, np.round,
@@ -50,7 +52,10 @@ class Blocks(ABC):
     ) -> "Distributed[Part]": ...
 
     @abstractmethod
-    def exchange(self, outboxes: "Distributed[list[Part]]") -> "Distributed[list[Part]]": ...
+    def exchange(
+        self, outboxes: "Distributed[list[Part]]", receivers: int
+    ) -> "Distributed[list[Part]]":
+        """Only the first so many blocks need get their messages."""
 
     @abstractmethod
     def gather(self, values: Sequence["Distributed[Any]"]) -> list[list[Any]]: ...
@@ -183,7 +188,7 @@ def recomputed(step: Callable[..., Part], *arguments: Any) -> Distributed[Part]:
 
 def exchange(outboxes: Distributed[list[Part]]) -> Distributed[list[Part]]:
     """All-to-all: deliver item j of block i's list as item i of block j's."""
-    return outboxes.blocks.exchange(outboxes)
+    return outboxes.blocks.exchange(outboxes, outboxes.blocks.count)
 
 
 def all_gather(small: Distributed[Part]) -> Distributed[list[Part]]:
@@ -209,13 +214,31 @@ def gather(*values: Distributed[Any]) -> list[list[Any]]:
 
 def compute(*values: Distributed[Any]) -> list[Any]:
     """Some small values as plain ones: a reduction's result, or the blocks' rows joined."""
-    found = gather(*(v.partials if isinstance(v, Reduction) else v for v in values))
+    found = gather(*(_condensed(v) if isinstance(v, Reduction) else v for v in values))
     return list(map(_whole, values, found))
+
+
+def _condensed(reduction: Reduction[Part]) -> Distributed[Any]:
+    """The partial results, combined in a few blocks first if the driver would get very many."""
+    partials, blocks = reduction.partials, reduction.blocks
+    if blocks.count <= _MOST_PARTIALS:
+        return partials
+    outboxes = map_blocks(_to_combiner, partials, blocks.numbers(), blocks.count)
+    return map_blocks(_combined, reduction.combine, blocks.exchange(outboxes, _MOST_PARTIALS))
+
+
+def _to_combiner(part: Part, block: int, count: int) -> list[Part | None]:
+    return [part if receiver == block % _MOST_PARTIALS else None for receiver in range(count)]
+
+
+def _combined(combine: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
+    given = [part for part in parts if part is not None]
+    return reduce(combine, given) if given else None
 
 
 def _whole(value: Distributed[Any], parts: list[Any]) -> Any:
     if isinstance(value, Reduction):
-        return reduce(value.combine, parts)
+        return _combined(value.combine, parts)
     return parts[0] if value.replicated else np.concatenate(parts)
 
 

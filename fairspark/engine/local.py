@@ -1,13 +1,13 @@
-"""The runner that keeps all blocks in one process."""
+"""The local engine: all blocks in this process."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from fairspark.engine.array import Blocks, Distributed, Part
 from fairspark.engine.program import Outcome, Partitioner, Program
+from fairspark.engine.threads import in_parallel
 
 
 class LocalSource(NamedTuple):
@@ -31,8 +31,7 @@ class LocalBlocks(Blocks):
         self.count = count
 
     def scan(self, source: LocalSource) -> Distributed[list[Any]]:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            cut = list(pool.map(lambda read: source.partition(read(), self.count), source.splits))
+        cut = in_parallel(lambda read: source.partition(read(), self.count), source.splits)
         return Distributed(self, [[pieces[block] for pieces in cut] for block in range(self.count)])
 
     def numbers(self) -> Distributed[int]:
@@ -42,8 +41,10 @@ class LocalBlocks(Blocks):
         columns = [a.content if isinstance(a, Distributed) else [a] * self.count for a in arguments]
         return Distributed(self, [step(*row) for row in zip(*columns, strict=True)])
 
-    def exchange(self, outboxes: Distributed[list[Part]]) -> Distributed[list[Part]]:
+    def exchange(
+        self, outboxes: Distributed[list[Part]], receivers: int
+    ) -> Distributed[list[Part]]:
         return Distributed(self, [list(inbox) for inbox in zip(*outboxes.content, strict=True)])
 
-    def gather(self, spreads: Sequence[Distributed[Any]]) -> list[list[Any]]:
-        return [spread.content for spread in spreads]
+    def gather(self, values: Sequence[Distributed[Any]]) -> list[list[Any]]:
+        return [value.content for value in values]

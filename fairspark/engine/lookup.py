@@ -20,11 +20,6 @@ class ExchangePlan:
     exports: list[np.ndarray]  # for each block, the entries of this one that it reaches
     size: int  # how many entries this block owns
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Exports rise, so those that name many of the entries travel as a bit for each entry."""
-        packed = [_bits(e, self.size) if len(e) > self.size // 16 else e for e in self.exports]
-        return _unpacked, (self.cuts, packed, self.size)
-
 
 def keys_of(sizes: Distributed[int]) -> Distributed[np.ndarray]:
     blocks = sizes.blocks
@@ -64,7 +59,7 @@ def pull(
     plan: Distributed[ExchangePlan], values: Distributed[np.ndarray]
 ) -> Distributed[np.ndarray]:
     """The value in each ghost."""
-    sent = map_blocks(lambda r, v: [v.take(entries, axis=0) for entries in r.exports], plan, values)
+    sent = map_blocks(lambda r, v: [_taken(v, entries) for entries in r.exports], plan, values)
     return map_blocks(joined, exchange(sent))
 
 
@@ -109,19 +104,6 @@ def cuts_between(parts: list[Any]) -> np.ndarray:
     return np.cumsum([len(part) for part in parts])[:-1]
 
 
-def _bits(entries: np.ndarray, size: int) -> np.ndarray:
-    marks = np.zeros(size, bool)
-    marks[entries] = True
-    return np.packbits(marks)
-
-
-def _unpacked(cuts: np.ndarray, packed: list[np.ndarray], size: int) -> ExchangePlan:
-    exports = [
-        np.flatnonzero(np.unpackbits(e).view(bool)) if e.dtype == np.uint8 else e for e in packed
-    ]
-    return ExchangePlan(cuts, exports, size)
-
-
 def _by_owner(owners: np.ndarray, rows: np.ndarray, blocks: int) -> list[np.ndarray]:
     order, cuts = group_by_owner(owners, blocks)
     return np.split(rows[order], cuts)
@@ -134,13 +116,21 @@ def _request(keys: np.ndarray, blocks: int) -> tuple[list[np.ndarray], np.ndarra
     return np.split(entries, cuts), cuts, inverse(order)[places]
 
 
+def _taken(values: np.ndarray, entries: np.ndarray) -> np.ndarray:
+    if len(entries) == len(values):  # exports rise, so these are all the entries in order
+        return values
+    return values.T.take(entries, axis=-1).T if np.isfortran(values) else values.take(entries, 0)
+
+
 def _summed(plan: ExchangePlan, inbox: list[np.ndarray]) -> np.ndarray:
     if len(inbox) == 1 and len(inbox[0]) == plan.size:
-        return inbox[0]  # exports rise, so these are all the entries in order
-    result = np.zeros((plan.size, *inbox[0].shape[1:]), inbox[0].dtype.type)
-    columns = result.reshape(plan.size, int(np.prod(result.shape[1:]))).T
+        return inbox[0]
+    width = int(np.prod(inbox[0].shape[1:]))
+    columns = np.zeros((width, plan.size), inbox[0].dtype.type)
     for entries, values in zip(plan.exports, inbox, strict=True):
-        for column, more in zip(columns, values.reshape(len(entries), len(columns)).T, strict=True):
-            # NumPy is quick here only in one dimension, and not with an unpickled dtype.
-            np.add.at(column, entries, more.view(more.dtype.type))
-    return result
+        for column, more in zip(columns, values.reshape(len(entries), width).T, strict=True):
+            if len(entries) == plan.size:
+                column += more
+            else:
+                np.add.at(column, entries, more)  # which is quick only in one dimension
+    return columns.T.reshape(plan.size, *inbox[0].shape[1:])

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from fairspark.engine.array import Distributed, all_reduce, gather, map_blocks
 from fairspark.errors import ConvergenceError
 from fairspark.progress import log
+from fairspark.results.sections.solving import Solve
 
 Columns = Distributed[np.ndarray]  # a row for each of a block's entries, a column for each system
 
@@ -44,12 +45,11 @@ class Solver:
     # Whether a cycle's inner passes are in single precision, which halves their traffic. The
     # bound then comes from one more pass, in double precision.
     mixed_precision: bool = False
-    solves: list[dict[str, Any]] = field(default_factory=list)
+    solves: list[Solve] = field(default_factory=list)
 
     def solve(self, *systems: System, tolerance: float | None = None) -> list[Columns]:
         """Solve the systems in shared passes, until every column's error bound is in tolerance."""
         courses = [_Course(system, tolerance or self.tolerance, system.start) for system in systems]
-        systems[0].start.blocks.save()
         while running := [course for course in courses if course.length]:
             for course in running:
                 course.length = min(course.length, self.max_passes - course.passes)
@@ -61,7 +61,7 @@ class Solver:
                     )
             self._advance(running)
         self.solves += [
-            {"name": c.system.name, "passes": c.passes, "error_bound": c.bound} for c in courses
+            Solve(name=c.system.name, passes=c.passes, error_bound=c.bound) for c in courses
         ]
         return [course.estimate for course in courses]
 
@@ -73,6 +73,8 @@ class Solver:
             # The plain iterate always gains the contraction, so it guards the extrapolated one.
             course.estimate, course.bound = estimates[int(np.argmin(last))], min(last)
             course.passes += course.length
+            if not math.isfinite(course.bound):
+                raise ConvergenceError(f"No convergence: {course.system.name} is not a number.")
             log.info(
                 "  %s, pass %d: error at most %.1e", course.system.name, course.passes, course.bound
             )

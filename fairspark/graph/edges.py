@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
 from fairspark.engine.lookup import ExchangePlan, plan_for, pull, push
+from fairspark.graph.numbering import is_first
+from fairspark.graph.products import product, transposed_product
 
 
 @dataclass(frozen=True)
@@ -29,23 +30,25 @@ class BlockMatrix:
         shape: tuple[int, int],
     ) -> "BlockMatrix":
         """Repeated entries count once, or add up if they have weights."""
-        codes = rows.astype(np.int64)
-        codes <<= 32
-        codes |= columns
+        return cls.of_pairs(pairs(rows, columns), weights, shape)
+
+    @classmethod
+    def of_pairs(
+        cls, codes: np.ndarray, weights: np.ndarray | None, shape: tuple[int, int]
+    ) -> "BlockMatrix":
+        """From `pairs`, which it may reorder."""
         if weights is None:
             codes.sort()
         else:
             order = np.argsort(codes)
             codes, weights = codes[order], weights[order]
-        new = np.ones(len(codes), bool)
-        np.not_equal(codes[1:], codes[:-1], out=new[1:])
-        if not new.all():
+        if not (new := is_first(codes)).all():
             codes = codes[new]
             weights = None if weights is None else np.add.reduceat(weights, np.flatnonzero(new))
         starts = np.searchsorted(codes, np.arange(shape[0] + 1) << 32)
         return cls(starts.astype(np.int32), codes.astype(np.int32), weights, shape[1])
 
-    @cached_property
+    @property
     def csr(self) -> sparse.csr_array:
         weights = np.ones(len(self.columns)) if self.weights is None else self.weights
         shape = len(self.starts) - 1, self.ghosts
@@ -66,9 +69,6 @@ class BlockMatrix:
 
     def weighted(self, weights: np.ndarray | None) -> "BlockMatrix":
         return replace(self, weights=weights)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "csr"}
 
 
 @dataclass(frozen=True)
@@ -117,11 +117,11 @@ class Edges:
     def forward(self, values: Array) -> Array:
         """For each node, the weighted sum of the values of the nodes that link to it."""
         scaled = map_blocks(_scaled, values, self.scale)
-        return push(self.plan, map_blocks(lambda s, v: _product(s.csr.T, v), self.matrix, scaled))
+        return push(self.plan, map_blocks(transposed_product, self.matrix, scaled))
 
     def backward(self, values: Array) -> Array:
         """For each node, the weighted sum of the values of the nodes that it links to."""
-        sums = map_blocks(lambda s, v: _product(s.csr, v), self.matrix, pull(self.plan, values))
+        sums = map_blocks(product, self.matrix, pull(self.plan, values))
         return map_blocks(_scaled, sums, self.scale)
 
     def at_targets(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
@@ -129,13 +129,24 @@ class Edges:
         return map_blocks(lambda s, v: v[s.columns], self.matrix, pull(self.plan, values))
 
     def in_degrees(self) -> Distributed[np.ndarray]:
-        return push(
-            self.plan, map_blocks(lambda s: np.bincount(s.columns, None, s.ghosts), self.matrix)
-        )
+        return push(self.plan, map_blocks(_column_counts, self.matrix))
+
+
+def pairs(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """An integer for each entry, which sorts by row and then by column."""
+    codes = rows.astype(np.int64)
+    codes <<= 32
+    codes |= columns
+    return codes
 
 
 def _without(matrix: BlockMatrix, removed: np.ndarray) -> BlockMatrix:
     return matrix.weighted(np.where(removed, 0, 1.0 if matrix.weights is None else matrix.weights))
+
+
+def _column_counts(matrix: BlockMatrix) -> np.ndarray:
+    ones = np.ones(len(matrix.degrees))
+    return transposed_product(matrix.weighted(None), ones).astype(np.int64)
 
 
 def _normalised(matrix: BlockMatrix) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -155,11 +166,3 @@ def _scaled(values: np.ndarray, scale: np.ndarray | None) -> np.ndarray:
         return values
     precision = np.float32 if values.dtype == np.float32 else float
     return np.multiply(values.T, scale, dtype=precision).T
-
-
-def _product(matrix: sparse.sparray, values: np.ndarray) -> np.ndarray:
-    """In single precision if the values are. SciPy takes two or three columns faster one by one."""
-    precision = np.float32 if values.dtype == np.float32 else float
-    if values.ndim == 1 or values.shape[1] not in (2, 3):
-        return (matrix @ values).astype(precision, copy=False)
-    return np.stack([matrix @ column for column in values.T], axis=1, dtype=precision)

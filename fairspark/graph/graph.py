@@ -49,8 +49,9 @@ class Graph:
 
     @property
     def mixed_precision(self) -> bool:
-        """Whether single precision pays: in a small graph, a pass costs only its overhead."""
-        return self.blocks.count > 1 and self.node_count >= _MIXED_PRECISION_FROM_NODES
+        """Whether single precision pays: by shorter messages, or in the processor's cache."""
+        least = _MIXED_PRECISION_FROM_NODES * (1 if self.blocks.count > 1 else 10)
+        return self.node_count >= least
 
     @property
     def groups(self) -> Groups:

@@ -1,12 +1,12 @@
 """Users' ids, which are 64-bit integers or strings. They are never replaced by hashes."""
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairspark.engine.array import Distributed, exchange, map_blocks
 from fairspark.engine.lookup import cuts_between, fetch, group_by_owner, inverse, joined
+from fairspark.graph.numbering import number_in_order
 
 
 def owners(ids: pa.Array, blocks: int) -> np.ndarray:
@@ -14,9 +14,20 @@ def owners(ids: pa.Array, blocks: int) -> np.ndarray:
     if blocks == 1:
         return np.zeros(len(ids), np.uint16)
     # A null among integers would make NumPy turn them all into floats, which hash differently.
-    filled = ids.fill_null(pa.scalar(0 if pa.types.is_integer(ids.type) else "", ids.type))
-    hashes = pd.util.hash_array(filled.to_numpy(zero_copy_only=False), categorize=False)
+    if pa.types.is_integer(ids.type):
+        hashes = _scrambled(ids.fill_null(0).to_numpy().astype(np.uint64))
+    else:
+        from pandas.util import hash_array  # slow to import, and one block does without
+
+        hashes = hash_array(ids.fill_null("").to_numpy(zero_copy_only=False), categorize=False)
     return (hashes % np.uint64(blocks)).astype(np.uint16)
+
+
+def _scrambled(values: np.ndarray) -> np.ndarray:
+    """So that ids which count in steps still fall evenly on the blocks."""
+    values ^= values >> np.uint64(31)
+    values *= np.uint64(0x9E3779B97F4A7C15)
+    return values >> np.uint64(32)
 
 
 def split_by_owner(ids: pa.Array, blocks: int) -> list[np.ndarray]:
@@ -26,6 +37,11 @@ def split_by_owner(ids: pa.Array, blocks: int) -> list[np.ndarray]:
 
 def encode(parts: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
     """The distinct ids, and each part as places among them."""
+    if pa.types.is_integer(kind := parts[0].type):
+        distinct, places = number_in_order(
+            [part.to_numpy().astype(int, copy=False) for part in parts]
+        )
+        return pa.array(distinct, kind), places
     encoded = pc.dictionary_encode(pa.chunked_array(parts))
     if not len(encoded):
         return parts[0], [np.zeros(0, np.int32) for _ in parts]
@@ -36,7 +52,9 @@ def encode(parts: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
 def encode_in_order(parts: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
     """`encode`, with the distinct ids sorted."""
     ids, places = encode(parts)
-    order = _sort_order(ids)
+    if pa.types.is_integer(ids.type):
+        return ids, places
+    order = pc.sort_indices(sort_keys(ids)).to_numpy().astype(np.int64)
     place_in_order = inverse(order).astype(np.int32)
     return ids.take(order), [place_in_order[own] for own in places]
 
@@ -50,13 +68,6 @@ def sort_keys(ids: pa.Array) -> pa.Array:
     return pc.if_else(
         digits, pc.binary_join_element_wise(pa.scalar("\0", ids.type), padded, nothing), ids
     )
-
-
-def _sort_order(ids: pa.Array) -> np.ndarray:
-    keys = sort_keys(ids)
-    if pa.types.is_integer(keys.type):
-        return np.argsort(keys.to_numpy())
-    return pc.sort_indices(keys).to_numpy().astype(np.int64)
 
 
 def places_in(known: pa.Array, ids: pa.Array) -> np.ndarray:

@@ -61,9 +61,9 @@ def partition_nodes(rows: pa.Table, blocks: int) -> list[NodeRows]:
 
 def partition_rows(rows: pa.Table, blocks: int) -> list[pa.Table]:
     """The rows of a side table go to the block of the id in their first column."""
-    first = rows.column(0).combine_chunks()
-    anything = pa.scalar(0 if pa.types.is_integer(first.type) else "", first.type)
-    return [rows.take(mine) for mine in split_by_owner(first.fill_null(anything), blocks)]
+    if blocks == 1:
+        return [rows]
+    return [rows.take(mine) for mine in split_by_owner(rows.column(0).combine_chunks(), blocks)]
 
 
 def _good(rows: pa.Table, counted_as: str) -> tuple[pa.Table, Counter[str]]:

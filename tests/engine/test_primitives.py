@@ -1,9 +1,6 @@
 """The operations across blocks, against NumPy on the whole array."""
 
-import pickle
-
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,8 +8,6 @@ from hypothesis import strategies as st
 from fairspark.engine.array import all_reduce, exchange, gather, map_blocks, recomputed
 from fairspark.engine.lookup import fetch, plan_for, push
 from fairspark.engine.sorting import Sorting, descending, kth_largest, smallest
-from fairspark.engine.spark import chunks as cells
-from fairspark.engine.spark.stages import Stage
 from tests.graphs import random_graph
 from tests.harness import StagedBlocks
 
@@ -52,20 +47,6 @@ def test_routes(keys, count):
     )
 
 
-@given(st.integers(1, 40_000), st.randoms())
-def test_cells_come_together_in_any_order(size, random):
-    data = random.randbytes(7) * size
-    rows = pa.Table.from_batches(cells.pack([(3, 4, 5, data)], cells.SMALL_CELL)).to_batches(3)
-    random.shuffle(rows)
-    assert cells.unpack(rows) == {3: {4: {5: data}}}
-
-
-def test_a_task_that_misses_a_message_fails():
-    stage = Stage(2, inboxes={7}, keeps={7})
-    with pytest.raises(RuntimeError, match="did not bring all"):
-        list(stage.run(0, {7: {0: pickle.dumps("only one")}}))
-
-
 def test_independent_exchanges_share_a_stage():
     blocks = StagedBlocks(3)
     numbers = blocks.numbers()
@@ -88,7 +69,7 @@ def test_a_recomputed_value_is_never_stored():
     second = all_reduce(map_blocks(lambda values, offset: values[-1] + offset, large, first))
     expected = 3 * sum(range(30_000))
     assert gather(first, second) == [[expected] * 3, [3 * (29_999 + expected)] * 3]
-    assert max(len(by_sender[0]) for by_sender in second.content.home[0].values()) < 1000
+    assert large.content.name not in blocks.cache(0)._values
     assert [len(part) for part in gather(large)[0]] == [30_000] * 3
 
 

@@ -1,116 +1,90 @@
-"""How values travel in DataFrames: pickled, and cut into rows of small binary cells."""
+"""How encoded values travel in DataFrames: cut into chunks, since long rows exhaust the heap."""
 
-import io
-import pickle
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema
 
-_ARROW_SCHEMA = pa.schema(
-    {
-        "address": pa.int32(),
-        "name": pa.int32(),
-        "sender": pa.int64(),
-        "part": pa.int32(),
-        "cell": pa.binary(),
-    }
-)
-SCHEMA = from_arrow_schema(_ARROW_SCHEMA)
+from fairspark.engine.encoding import Buffer
+
+SCHEMA = "address int, name int, sender long, part int, chunk binary"
+COLUMNS = [column.split()[0] for column in SCHEMA.split(", ")]
 
 # Spark sizes a batch by its rows, and one setting holds for a whole job. So a job that reads the
-# input, whose rows are short, has many small cells in a batch, and any other a few large ones.
-SMALL_CELL, SCAN_BATCH_ROWS = 2 << 10, 8192
-LARGE_CELL, PASS_BATCH_ROWS = 128 << 10, 16
-_BATCH_BYTES = 1 << 20
+# input, whose rows are short, has many small chunks in a batch, and any other a few large ones.
+SMALL_CHUNK, SCAN_BATCH_ROWS = 1 << 10, 8192
+LARGE_CHUNK, PASS_BATCH_ROWS = 64 << 10, 16
+BATCH_BYTES = 256 << 10  # well under half a region of a small heap, past which Java is slow
 
-Message = tuple[int, int, int, bytes]  # address, name, sender and content
-
-# The bytes that reached a block: by the value's name, then by the sender.
-Mail = dict[int, dict[int, bytes]]
+# What has reached a block: by the value's name, then by the sender.
+Mail = dict[int, dict[int, Buffer]]
 
 
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """Uniform vectors are common, and take one number."""
-        if type(value) is np.ndarray and value.size > 1000 and value.dtype == float:
-            first = value.flat[0]
-            if (value.flat[:100] == first).all() and (value == first).all():
-                return np.full, (value.shape, first)
-        return NotImplemented
+class Parcel(NamedTuple):
+    receiver: int  # a block's number, or in a DataFrame its address
+    name: int
+    sender: int
+    buffers: list[Buffer]
 
 
-def dump(value: Any) -> bytes:
-    _Pickler(file := io.BytesIO(), protocol=5).dump(value)
-    return file.getvalue()
-
-
-def pack(messages: Iterable[Message], size: int = LARGE_CELL) -> Iterator[pa.RecordBatch]:
-    return _batches(
-        (address, name, sender, part, data[start : start + size])
-        for address, name, sender, data in messages
-        for part, start in enumerate(range(0, len(data), size))
-    )
-
-
-def pack_table(address: int, name: int, table: pa.Table) -> Iterator[pa.RecordBatch]:
-    """Cut a table into cells that each open alone, so that any task can read any of them."""
-    pieces = table.to_batches(max(1, table.num_rows * _BATCH_BYTES // max(1, table.nbytes)))
-    return _batches(
-        (address, name, 0, part, p.serialize().to_pybytes()) for part, p in enumerate(pieces)
-    )
-
-
-def unpack_table(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        for cell in batch["cell"].to_pylist():
-            yield pa.ipc.read_record_batch(pa.py_buffer(cell), schema)
+def pack(parcels: Iterable[Parcel], size: int = LARGE_CHUNK) -> Iterator[pa.RecordBatch]:
+    small: list[pa.RecordBatch] = []
+    for parcel in parcels:
+        rows = _rows(parcel, size)
+        step = max(1, BATCH_BYTES // size)
+        if len(rows) == 1 and len(small) < step:  # these share a batch
+            small.append(rows)
+        else:
+            yield from (rows.slice(start, step) for start in range(0, len(rows), step))
+        if len(small) == step:
+            yield from _combined(small)
+            small = []
+    yield from _combined(small)
 
 
 def unpack(batches: Iterable[pa.RecordBatch]) -> dict[int, Mail]:
-    """Join the cells again, whatever their order. The result is by address."""
+    """Join the chunks again, whatever their order. The result is by address."""
     return assemble(row for batch in batches for row in _runs(batch))
 
 
 def assemble(rows: Iterable[tuple[Any, ...]]) -> dict[int, Mail]:
-    parts: dict[tuple[int, int, int], dict[int, bytes]] = defaultdict(dict)
-    for address, name, sender, part, cell in rows:
-        parts[address, name, sender][part] = cell
+    parts: dict[tuple[int, int, int], dict[int, Buffer]] = defaultdict(dict)
+    for address, name, sender, part, chunk in rows:
+        parts[address, name, sender][part] = chunk
     mail: dict[int, Mail] = defaultdict(lambda: defaultdict(dict))
     for address, name, sender in sorted(parts):
-        cells = parts.pop((address, name, sender))
-        mail[address][name][sender] = b"".join(cells[part] for part in sorted(cells))
+        chunks = parts.pop((address, name, sender))
+        mail[address][name][sender] = b"".join(chunks[part] for part in sorted(chunks))
     return mail
 
 
+def _rows(parcel: Parcel, size: int) -> pa.RecordBatch:
+    data = pa.py_buffer(b"".join(parcel.buffers))
+    offsets = np.append(np.arange(0, len(data) or 1, size), len(data))
+    count = len(offsets) - 1
+    chunks = pa.Array.from_buffers(pa.large_binary(), count, [None, pa.py_buffer(offsets), data])
+    labels = [
+        np.full(count, parcel.receiver, np.int32),
+        np.full(count, parcel.name, np.int32),
+        np.full(count, parcel.sender, np.int64),
+        np.arange(count, dtype=np.int32),
+    ]
+    return pa.record_batch([*labels, chunks.cast(pa.binary())], COLUMNS)
+
+
+def _combined(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    return pa.Table.from_batches(batches).combine_chunks().to_batches() if batches else []
+
+
 def _runs(batch: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
-    """The rows, with consecutive cells of one value as one, and without a copy."""
-    *columns, cells = batch.columns
+    """The rows, with consecutive chunks of one value as one, and without a copy."""
+    *columns, chunks = batch.columns
     labels = np.column_stack([column.to_numpy() for column in columns])
     starts = np.flatnonzero(np.append(True, (np.diff(labels, axis=0) != (0, 0, 0, 1)).any(axis=1)))
-    _, offsets, data = cells.buffers()
-    width = np.int64 if pa.types.is_large_binary(cells.type) else np.int32
-    cuts = np.frombuffer(offsets, width)[cells.offset + np.append(starts, len(cells))].tolist()
+    _, offsets, data = chunks.buffers()
+    width = np.int64 if pa.types.is_large_binary(chunks.type) else np.int32
+    cuts = np.frombuffer(offsets, width)[chunks.offset + np.append(starts, len(chunks))].tolist()
     for label, start, stop in zip(labels[starts].tolist(), cuts, cuts[1:], strict=False):
         yield *label, data[start:stop]
-
-
-def _batches(rows: Iterable[tuple[Any, ...]]) -> Iterator[pa.RecordBatch]:
-    """Cells must be bytes: PyArrow never lets go of a memoryview."""
-    for some in bundled(rows, lambda row: len(row[-1]), _BATCH_BYTES):
-        yield pa.record_batch(list(map(list, zip(*some, strict=True))), schema=_ARROW_SCHEMA)
-
-
-def bundled(items: Iterable[Any], size: Callable[[Any], int], limit: int) -> Iterator[list[Any]]:
-    """Lists of consecutive items, each closed once their sizes reach the limit."""
-    bundle, filled = [], 0
-    for item in items:
-        bundle.append(item)
-        if (filled := filled + size(item)) >= limit:
-            yield bundle
-            bundle, filled = [], 0
-    if bundle:
-        yield bundle

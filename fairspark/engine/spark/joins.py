@@ -1,151 +1,165 @@
-"""The runner that keeps the blocks in DataFrames, and makes a pass by joining them."""
+"""Blocks on Spark. Each stage joins the shuffled messages to a table of the blocks' homes.
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+That table has one row for each block, and is cached. Spark runs a task where its cached rows are,
+so a block's tasks all go to one executor, whose disk has the block's matrix and vectors.
+"""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial, reduce
 from typing import Any
 
 import pyarrow as pa
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairspark.engine.array import Distributed
 from fairspark.engine.program import Partitioner
-from fairspark.engine.spark import chunks as cells
-from fairspark.engine.spark import tasks
+from fairspark.engine.spark import chunks, tasks
+from fairspark.engine.spark.cache import CacheMiss
+from fairspark.engine.spark.chunks import Mail
 from fairspark.engine.spark.lazy import LazyBlocks
-from fairspark.engine.spark.scratch import Scratch, Shelf
-from fairspark.engine.spark.settings import PASS_SETTINGS, SCAN_SETTINGS, temporarily, union
-from fairspark.engine.spark.stages import Stage, Value, ancestry, plan
+from fairspark.engine.spark.planner import Job, Value
+from fairspark.engine.spark.scratch import Checkpoint, Scratch
+from fairspark.engine.spark.settings import PASS_SETTINGS, SCAN_SETTINGS, temporarily
+from fairspark.engine.spark.stages import HALT
 
-_PIN_FROM_STAGES = 3
+Writer = Callable[[str, DataFrame], None]  # it may be called again for the same table
+
+_NOTHING = "-4 AS name", "0L AS sender", "0 AS part", "X'00' AS chunk"  # only makes a task run
+_SECONDS_LEFT_TO_A_FIRST_ATTEMPT = 60
 
 
 class JoinedBlocks(LazyBlocks):
     def __init__(self, scratch: Scratch, blocks: int) -> None:
         super().__init__(blocks)
-        self._scratch = scratch
-        self._spark = scratch.spark
-        self._addresses, self._pinned_addresses = self._find_addresses()
-        self._tables: set[int] = set()
-        self._pinned: set[Value] = set()
-        self._cache: DataFrame | None = None
+        self._scratch, self._spark = scratch, scratch.spark
+        self._run, self._patience = uuid.uuid4().hex, 0
+        self._addresses = _addresses(self._spark, blocks)
+        listed = f"explode(array({', '.join(map(str, self._addresses))})) AS address"
+        self._roll_call = self._spark.range(0, 1, 1, 1).selectExpr(listed, *_NOTHING)
+        # Caching goes by the plan, so the run's name keeps this table apart from another run's.
+        named = self._spark.range(0, 1, 1, 1).selectExpr(listed, f"'{self._run}' AS run")
+        self._cached_homes = named.repartition(blocks, "address")
+        with suppress(PySparkException), temporarily(self._spark, PASS_SETTINGS):
+            self._cached_homes.persist()  # serverless platforms refuse this
+            if self._spark.conf.get("spark.speculation", "false") == "true":
+                self._patience = _SECONDS_LEFT_TO_A_FIRST_ATTEMPT
+        # A merge join can spill, and places its tasks by its left side.
+        self._homes = self._cached_homes.select("address").hint("merge")
+        self._at_home = self._cached_homes.selectExpr("address", *_NOTHING)
 
-    def scan(self, rows: DataFrame, deal: Partitioner) -> Distributed[list[Any]]:
+    def scan(self, rows: DataFrame, partition: Partitioner) -> Distributed[list[Any]]:
         pieces = self.note("scan")
-        task = partial(tasks.scan, deal, pieces.content.name, self._addresses)
-        pieces.content.home = rows.mapInArrow(task, cells.SCHEMA)
+        task = partial(tasks.scan, partition, pieces.content.name, self._addresses)
+        pieces.content.source = rows.mapInArrow(task, chunks.SCHEMA)
         return pieces
 
-    def frames(self, tables: dict[str, Distributed[pa.Table]]) -> dict[str, DataFrame]:
-        """Store the tables row by row, for Spark to read."""
-        copies = {label: self.copy(table) for label, table in tables.items()}
-        self._tables = {copy.content.name for copy in copies.values()}
-        schemas = [
-            self.map_blocks(lambda part: part.schema, [tables.pop(label)]) for label in copies
-        ]
-        return {
-            label: copy.content.home.table(tasks.StoredTable(copy.content.name, schema[0]))
-            for (label, copy), schema in zip(copies.items(), self.gather(schemas), strict=True)
-        }
+    def collect(self, job: Job) -> list[Mail]:
+        with temporarily(self._spark, _settings(job)):
+            return self._by_block(self._rows(job))
 
-    def compute(self, wanted: list[Value]) -> Shelf:
-        self._scratch.sweep()
-        values = {value.name: value for value in ancestry(wanted)}
-        stages = plan(wanted, self.count)
-        scans = [values[name].home for name in sorted(stages[0].scans)]
-        with temporarily(self._spark, SCAN_SETTINGS if scans else PASS_SETTINGS):
-            loads = Counter(name for stage in stages for name in stage.loads)
-            self._pin({values[name] for name, uses in loads.items() if uses >= _PIN_FROM_STAGES})
-            incoming, sources = scans, cache(self._sources)  # most stages load the same
-            for stage in stages:
-                stored, pinned = sources(frozenset(values[name] for name in stage.loads))
-                cell_size = (
-                    cells.SMALL_CELL if scans and stage is not stages[-1] else cells.LARGE_CELL
-                )
-                incoming = [self._pass(stage, incoming + stored, pinned, cell_size)]
-            return self._scratch.store(incoming[0])
+    def write_checkpoint(self, job: Job) -> tuple[Checkpoint, list[Mail]]:
+        with temporarily(self._spark, _settings(job)):
+            checkpoint = self._scratch.store(self._rows(job))
+            return checkpoint, self._by_block(checkpoint.chunks([HALT]))
 
-    def fetch(self, stored: list[Value]) -> list[list[Any]]:
-        found: dict[int, dict[int, Any]] = {}
-        for shelf, names in _by_shelf(stored).items():
-            found |= shelf.fetch(names)
-        return [[found[value.name][address] for address in self._addresses] for value in stored]
+    def write(
+        self,
+        tables: Distributed[dict[str, pa.Table]],
+        schemas: dict[str, pa.Schema],
+        writer: Writer,
+        parts: int,
+    ) -> None:
+        """Hand stored tables to Spark's writer, with each block's rows in so many parts."""
+
+        def attempt(uses_cache: bool) -> None:
+            value = tables.content
+            is_cached = uses_cache and value.is_cached
+            rows = self._brought_home([] if is_cached else _read([value]))
+            read = partial(tasks.read_table, value.name, self._placement(is_cached))
+            frames = [
+                _union([
+                    rows.mapInArrow(partial(read, name, at, parts), from_arrow_schema(schema))
+                    for at in range(parts)
+                ])
+                for name, schema in schemas.items()
+            ]  # fmt: skip
+            try:
+                with ThreadPoolExecutor() as pool:
+                    list(pool.map(writer, schemas, frames))
+            except Exception as error:  # its class differs from one Spark to the next
+                raise (CacheMiss if CacheMiss.__name__ in str(error) else error) from error
+
+        with temporarily(
+            self._spark, PASS_SETTINGS | {"spark.sql.codegen.factoryMode": "FALLBACK"}
+        ):
+            self.recovering(attempt)
 
     def release(self) -> None:
-        if self._cache is not None:
-            self._cache.unpersist(blocking=True)
-        self._pinned, self._cache = set(), None
+        """Leave nothing on the executors. After a miss, any of them may have had a block."""
+        visits = self._at_home
+        if self.generation or self._patience:
+            strays = self._spark.range(0, 4 * self.count, 1, 4 * self.count)
+            visits = visits.union(strays.selectExpr("0", *_NOTHING))
+        with suppress(Exception), temporarily(self._spark, PASS_SETTINGS):  # Spark may be gone
+            try:
+                visits.mapInArrow(partial(tasks.clean_up, self._run), chunks.SCHEMA).collect()
+            finally:
+                self._cached_homes.unpersist(blocking=True)
 
-    def _sources(self, loaded: frozenset[Value]) -> tuple[list[DataFrame], DataFrame | None]:
-        """The cells that have to be read and shuffled, and those that are pinned."""
-        stored, pinned = _read(loaded - self._pinned), loaded & self._pinned
-        if self._cache is None or not pinned:
-            return stored, None
-        rows = Shelf(self._cache).cells(value.name for value in pinned)
-        return stored, rows.alias("pinned").hint("shuffle_hash")
+    def _rows(self, job: Job) -> DataFrame:
+        """What the job's last stage sends."""
+        scans = [job.values[name].source for name in sorted(job.stages[0].scans)]
+        incoming = [*scans, self._roll_call] if scans else []
+        placement = self._placement(job.uses_cache)
+        for stage in job.stages:
+            restored = _read([job.values[name] for name in stage.from_checkpoints])
+            is_small = scans and stage is not job.stages[-1]
+            size = chunks.SMALL_CHUNK if is_small else chunks.LARGE_CHUNK
+            task = partial(tasks.run_stage, stage, placement, size)
+            incoming = [self._brought_home(incoming + restored).mapInArrow(task, chunks.SCHEMA)]
+        return incoming[0]
 
-    def _pass(
-        self, stage: Stage, parts: list[DataFrame], pinned: DataFrame | None, cell_size: int
-    ) -> DataFrame:
-        rows = self._partitioned([*parts, self._roll_call()] if stage.scans or not parts else parts)
-        if pinned is not None:
-            rows = _beside(pinned, rows)
-        task = partial(
-            tasks.run_stage, stage, self._addresses, self._pinned_addresses, self._tables, cell_size
-        )
-        return rows.mapInArrow(task, cells.SCHEMA)
+    def _brought_home(self, parts: list[DataFrame]) -> DataFrame:
+        if not parts:
+            return self._at_home
+        shuffled = _union(parts).repartition(self.count, "address")
+        return self._homes.join(shuffled, "address", "right")
 
-    def _pin(self, values: set[Value]) -> None:
-        """Cache, in their blocks' partitions, the values that every pass needs."""
-        if values <= self._pinned:
-            return
-        self.release()
-        pairs = zip(self._addresses, self._pinned_addresses, strict=True)
-        moved = F.expr(f"map({', '.join(f'{old}, {new}' for old, new in pairs)})[address]")
-        parts = [rows.withColumn("address", moved) for rows in _read(values)]
-        with suppress(PySparkException):  # where caching is refused, they are shuffled each pass
-            self._pinned, self._cache = values, self._partitioned(parts).persist()
+    def _placement(self, uses_cache: bool) -> tasks.Placement:
+        generation = self.generation if uses_cache else None
+        return tasks.Placement(self._addresses, self._run, generation, self._patience)
 
-    def _partitioned(self, parts: list[DataFrame]) -> DataFrame:
-        return union(parts).repartition(self.count, "address")
-
-    def _roll_call(self) -> DataFrame:
-        """A row for every block, since Spark skips a task that has no input."""
-        listed = ", ".join(map(str, self._addresses))
-        columns = f"explode(array({listed})) AS address", "-1 AS name", "0L AS sender", "0 AS part"
-        return self._spark.range(0, 1, 1, 1).selectExpr(*columns, "X'00' AS cell")
-
-    def _find_addresses(self) -> tuple[list[int], list[int]]:
-        """Two keys for each block that Spark hashes to the partition of the same number."""
-        query = f"transform(sequence(0, {self.count * 40}), key -> pmod(hash(key), {self.count}))"
-        keys: dict[int, list[int]] = defaultdict(list)
-        for key, block in enumerate(
-            self._spark.sql(f"SELECT {query} FROM VALUES 0").collect()[0][0]
-        ):
-            keys[block].append(key)
-        return [keys[b][0] for b in range(self.count)], [keys[b][1] for b in range(self.count)]
+    def _by_block(self, rows: DataFrame) -> list[Mail]:
+        mail = chunks.assemble(rows.collect())
+        return [mail[address] for address in self._addresses]
 
 
-def _beside(pinned: DataFrame, messages: DataFrame) -> DataFrame:
-    """Bring each block's pinned cells and its messages into one task, without moving the former.
+def _addresses(spark: SparkSession, blocks: int) -> list[int]:
+    """For each block, a key that Spark hashes to the partition of the same number."""
+    if blocks == 1:
+        return [0]
+    query = f"transform(sequence(0, {blocks * 40}), key -> pmod(hash(key), {blocks}))"
+    with temporarily(spark, PASS_SETTINGS):
+        partitions = spark.sql(f"SELECT {query} FROM VALUES 0").collect()[0][0]
+    return [partitions.index(block) for block in range(blocks)]
 
-    The two sides reach a block's partition under different addresses, so the outer join lets every
-    row through once, where equal keys would pair each cell with each message.
-    """
-    joined = pinned.join(messages.alias("sent"), F.expr("pinned.address = sent.address"), "full")
-    columns = ("address", "name", "sender", "part", "cell")
-    return joined.selectExpr(*(f"coalesce(pinned.{c}, sent.{c}) AS {c}" for c in columns))
+
+def _settings(job: Job) -> dict[str, str]:
+    return SCAN_SETTINGS if job.stages[0].scans else PASS_SETTINGS
 
 
-def _by_shelf(values: Iterable[Value]) -> dict[Shelf, list[int]]:
+def _read(values: list[Value]) -> list[DataFrame]:
     names = defaultdict(list)
     for value in values:
-        names[value.home].append(value.name)
-    return names
+        names[value.checkpoint].append(value.name)
+    return [checkpoint.chunks(own) for checkpoint, own in names.items()]
 
 
-def _read(values: Iterable[Value]) -> list[DataFrame]:
-    return [shelf.cells(names) for shelf, names in _by_shelf(values).items()]
+def _union(parts: list[DataFrame]) -> DataFrame:
+    return reduce(lambda first, second: first.union(second), parts)

@@ -1,70 +1,166 @@
-"""A runner that only notes the steps, until the algorithm has to see a value."""
+"""Blocks that only note the steps, until the program looks at a value.
 
+Each look is one job. It computes all that the program still refers to, and leaves it in the cache
+of each block's executor, so that only messages are shuffled. The cache may be gone at any time.
+Then the jobs since the last checkpoint run again without it, and shuffle their values too.
+"""
+
+import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from fairspark.engine.array import Blocks, Distributed, Part
-from fairspark.engine.spark.stages import Value
+from fairspark.engine.array import Blocks, Distributed, Part, map_blocks
+from fairspark.engine.encoding import decode
+from fairspark.engine.spark.cache import CacheMiss
+from fairspark.engine.spark.chunks import Mail
+from fairspark.engine.spark.planner import Job, Kind, Value, plan
+from fairspark.engine.spark.stages import HALT, RESULTS, own_part
+from fairspark.progress import log
 
-_NEVER_STORED = "number", "recomputed"
+Result = TypeVar("Result")
+
+# So that a lost executor costs minutes at most, and checkpoints a small part of the time.
+_SECONDS_BETWEEN_CHECKPOINTS = 300.0
+_WORK_PER_CHECKPOINT = 20  # times as long as the last one took
 
 
 class LazyBlocks(Blocks):
     def __init__(self, blocks: int) -> None:
         self.count = blocks
-        self._names = count()
+        self.generation = 0  # of the cache: it is begun anew after each miss
+        self._names = count(0, 2)  # an exchange takes the next one too
         self._referred_to: WeakValueDictionary[int, Distributed[Any]] = WeakValueDictionary()
+        self._cached: set[Value] = set()
+        self._files: set[int] = set()  # all that is in the cache, what passed between stages too
+        self._since_checkpoint: list[set[Value]] = []  # what each job was to store
+        self._next_checkpoint = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+        self._looks_without_cache = 0
 
     @abstractmethod
-    def compute(self, wanted: list[Value]) -> Any:
-        """Run the steps, store the wanted values, and return their home."""
+    def collect(self, job: Job) -> list[Mail]:
+        """Run a job, and return what its last stage sent from each block."""
 
     @abstractmethod
-    def fetch(self, stored: list[Value]) -> list[list[Any]]: ...
+    def write_checkpoint(self, job: Job) -> tuple[Any, list[Mail]]:
+        """Run a job, and store its last stage's parcels. Those that halt are returned as well."""
 
     def numbers(self) -> Distributed[int]:
         return self.note("number")
 
     def map_blocks(self, step: Callable[..., Part], arguments: Sequence[Any]) -> Distributed[Part]:
         given = tuple(a.content if isinstance(a, Distributed) else a for a in arguments)
-        return self.note("each", step=step, arguments=given)
+        return self.note("step", function=step, arguments=given)
 
     def recomputed(self, step: Callable[..., Part], arguments: Sequence[Any]) -> Distributed[Part]:
-        spread = self.map_blocks(step, arguments)
-        spread.content.kind = "recomputed"
-        return spread
+        result = self.map_blocks(step, arguments)
+        result.content.kind = "recomputed"
+        return result
 
-    def exchange(self, outboxes: Distributed[list[Part]]) -> Distributed[list[Part]]:
-        return self.note("exchange", arguments=(outboxes.content,))
+    def exchange(
+        self, outboxes: Distributed[list[Part]], receivers: int
+    ) -> Distributed[list[Part]]:
+        return self.note("exchange", arguments=(outboxes.content,), receivers=receivers)
 
-    def gather(self, spreads: Sequence[Distributed[Any]]) -> list[list[Any]]:
-        spreads = [self.copy(s) if s.content.kind in _NEVER_STORED else s for s in spreads]
-        # What the algorithm no longer refers to it cannot ask for again, so that is not stored.
-        _ = [spread.content for spread in spreads]
-        if wanted := list(
-            {v for spread in self._referred_to.values() for v in _unstored(spread.content)}
-        ):
-            home = self.compute(wanted)
-            for value in wanted:
-                value.kind, value.step, value.arguments, value.home = "stored", None, (), home
-        return self.fetch([spread.content for spread in spreads]) if spreads else []
+    def gather(self, values: Sequence[Distributed[Any]]) -> list[list[Any]]:
+        copies = [map_blocks(_same, v) if v.content.is_made_where_used else v for v in values]
+        asked = [copy.content for copy in copies]
+        by_block = self.recovering(lambda uses_cache: self._look(asked, uses_cache))
+        return [list(parts) for parts in zip(*by_block, strict=True)]
 
-    def copy(self, spread: Distributed[Part]) -> Distributed[Part]:
-        return self.map_blocks(lambda part: part, [spread])
+    def note(self, kind: Kind, **details: Any) -> Distributed[Any]:
+        value = Value(next(self._names), kind, **details)
+        self._referred_to[value.name] = noted = Distributed(self, value)
+        return noted
 
-    def note(self, kind: Any, **details: Any) -> Distributed[Any]:
-        spread: Distributed[Any] = Distributed(self, Value(next(self._names), kind, **details))
-        self._referred_to[spread.content.name] = spread
-        return spread
+    def recovering(self, attempt: Callable[[bool], Result]) -> Result:
+        """Call `attempt(uses_cache)`: with the cache unless that has failed lately."""
+        if not self._looks_without_cache:
+            try:
+                return attempt(True)
+            except CacheMiss:
+                self._recover()
+        self._looks_without_cache -= 1
+        return attempt(False)
+
+    def _look(self, asked: list[Value], uses_cache: bool) -> list[list[Any]]:
+        live = {kept for v in self._referred_to.values() for kept in _to_store(v.content)}
+        if not uses_cache:
+            self._checkpoint(live, uses_cache)
+        new = {value for value in live if not value.is_stored}
+        if not new and not asked:
+            return []
+        job = plan([*new, *asked], self.count, uses_cache)
+        job.stages[-1].results = [value.name for value in asked]
+        if uses_cache:
+            self._make_room(job, live)
+        mail = _unless_halted(self.collect(job))
+        if uses_cache:
+            self._cached |= new | {value for value in job.values.values() if value.is_stored}
+            for value in self._cached:
+                value.is_cached = True
+            self._since_checkpoint.append(new)
+            self._checkpoint_if_due(live)
+        return [decode(own[RESULTS][0]) for own in mail] if asked else []
+
+    def _checkpoint_if_due(self, live: set[Value]) -> None:
+        if (began := time.monotonic()) > self._next_checkpoint:
+            self._checkpoint(live, uses_cache=True)
+            self._since_checkpoint.clear()
+            pause = _WORK_PER_CHECKPOINT * (time.monotonic() - began)
+            self._next_checkpoint = time.monotonic() + max(pause, _SECONDS_BETWEEN_CHECKPOINTS)
+
+    def _make_room(self, job: Job, live: set[Value]) -> None:
+        """Have the job delete from the cache what neither it nor the program can still ask for."""
+        needed = live.union(job.values.values())
+        for value in self._cached - needed:
+            value.is_cached = False
+        self._cached &= needed
+        job.stages[0].obsolete = self._files - {value.name for value in self._cached}
+        self._files -= job.stages[0].obsolete
+        for stage in job.stages:
+            self._files.update(stage.stores, stage.from_checkpoints, map(own_part, stage.outboxes))
+
+    def _checkpoint(self, values: Iterable[Value], uses_cache: bool) -> None:
+        """Store these where they outlive the executors."""
+        wanted = {value for value in values if value.checkpoint is None}
+        if wanted:
+            job = plan(wanted, self.count, uses_cache)
+            job.stages[-1].passed_on = {value.name for value in wanted}
+            checkpoint, halts = self.write_checkpoint(job)
+            _unless_halted(halts)
+            for value in wanted:  # how it was made can now be forgotten
+                value.checkpoint, value.function, value.arguments = checkpoint, None, ()
+
+    def _recover(self) -> None:
+        log.info("  An executor's cache is gone, so the steps since the last checkpoint run again.")
+        for value in self._cached:
+            value.is_cached = False
+        self._cached, self._files = set(), set()
+        self.generation += 1
+        # A cache that keeps failing, as where local files are forbidden, is tried less often.
+        self._looks_without_cache = 4 ** (self.generation - 1)
+        while self._since_checkpoint:
+            self._checkpoint(self._since_checkpoint.pop(0), uses_cache=False)
 
 
-def _unstored(value: Value) -> Iterator[Value]:
-    """What must yet be stored for the value to be had later."""
-    if value.kind in _NEVER_STORED:
+def _to_store(value: Value) -> Iterator[Value]:
+    """What must be stored for the value to be had later."""
+    if value.is_made_where_used:
         for source in value.inputs:
-            yield from _unstored(source)
-    elif value.kind != "stored":
+            yield from _to_store(source)
+    else:
         yield value
+
+
+def _unless_halted(mail: list[Mail]) -> list[Mail]:
+    causes = [decode(data) for own in mail for data in own.get(HALT, {}).values()]
+    if causes:
+        raise next(filter(None, causes), CacheMiss())
+    return mail
+
+
+def _same(part: Part) -> Part:
+    return part

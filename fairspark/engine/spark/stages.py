@@ -1,137 +1,121 @@
-"""Cut the steps that an algorithm has asked for into stages, with one exchange between two."""
+"""What one task does for one block, between two exchanges."""
 
-import pickle
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from fairspark.engine.spark.chunks import Mail, dump
+from fairspark.engine.encoding import decode, encode
+from fairspark.engine.spark.cache import Cache, CacheMiss
+from fairspark.engine.spark.chunks import Mail, Parcel
+from fairspark.errors import FairsparkError
 
-
-@dataclass(eq=False)
-class Value:
-    """A step that is yet to run, or the place of its result. Names rise in order of creation."""
-
-    name: int
-    kind: Literal["number", "scan", "each", "recomputed", "exchange", "stored"]
-    step: Callable[..., Any] | None = None
-    arguments: tuple[Any, ...] = ()
-    home: Any = None
-
-    @property
-    def inputs(self) -> list["Value"]:
-        return [argument for argument in self.arguments if isinstance(argument, Value)]
+# The names of parcels that are no stored value.
+MESSAGES = -1  # all that one block sends another in a stage
+RESULTS = -2  # for the driver
+HALT = -3  # why a task could not go on. Later stages pass it on to the driver
 
 
 class Name(NamedTuple):
-    """Stands for a value among the arguments of a step that is sent to the executors."""
+    """Stands for a value among the arguments of a step."""
 
     name: int
+
+
+class Step(NamedTuple):
+    name: int  # of its result
+    function: Callable[..., Any]
+    arguments: list[Any]
 
 
 @dataclass
 class Stage:
-    """What one task does for one block."""
+    """Values go by their names. Any that is not made here or received is in the cache."""
 
     blocks: int
-    numbers: set[int] = field(default_factory=set)
-    scans: set[int] = field(default_factory=set)
-    inboxes: set[int] = field(default_factory=set)
-    loads: set[int] = field(default_factory=set)
-    steps: list[tuple[int, Callable[..., Any], list[Any]]] = field(default_factory=list)
-    sends: dict[int, int] = field(default_factory=dict)  # an exchange's name to its outboxes'
-    keeps: set[int] = field(default_factory=set)
+    obsolete: set[int] = field(default_factory=set)  # to delete from the cache
+    from_checkpoints: set[int] = field(default_factory=set)  # come with the messages
+    numbers: set[int] = field(default_factory=set)  # stand for the block's number
+    scans: set[int] = field(default_factory=set)  # come from the input, in pieces
+    inboxes: dict[int, int] = field(default_factory=dict)  # how many blocks receive each exchange
+    steps: list[Step] = field(default_factory=list)
+    stores: set[int] = field(default_factory=set)  # to put in the cache
+    outboxes: dict[int, int] = field(default_factory=dict)  # the value that each exchange sends
+    receivers: int = 0  # the first so many blocks get messages from this stage
+    passed_on: set[int] = field(default_factory=set)  # to the next stage, or into a checkpoint
+    results: list[int] = field(default_factory=list)
 
-    def provide(self, value: Value) -> None:
-        """Have the value ahead of those that were provided before."""
-        if value.step:
-            given = [Name(a.name) if isinstance(a, Value) else a for a in value.arguments]
-            self.steps.insert(0, (value.name, value.step, given))
-        else:
-            sources = {"stored": self.loads, "number": self.numbers, "scan": self.scans}
-            sources.get(value.kind, self.inboxes).add(value.name)
-
-    def run(self, block: int, mail: Mail) -> Iterator[tuple[int, int, int, bytes]]:
-        """Yield (receiving block, name, sender, bytes)."""
-        values: dict[int, Any] = dict.fromkeys(self.numbers, block)
-        uses = Counter(a.name for *_, given in self.steps for a in given if isinstance(a, Name))
-        uses.update(self.sends.values())
-        for name in self.keeps:
-            if name in values or name in self.scans or name in self.inboxes or name not in mail:
-                uses[name] += 1
-            else:
-                yield block, name, 0, mail[name][0]  # passing through, so no need to open it
-        opened = self.keeps - (mail.keys() - self.scans - self.inboxes)
-
-        def take(name: int) -> Any:
-            if name not in values:
-                values[name] = self._open(name, mail.pop(name, {}))
-            uses[name] -= 1
-            return values[name] if uses[name] else values.pop(name)
-
-        for name, step, given in self.steps:
-            values[name] = step(*[take(a.name) if isinstance(a, Name) else a for a in given])
-        for name, outboxes in self.sends.items():
-            for receiver, message in zip(range(self.blocks), take(outboxes), strict=True):
-                yield receiver, name, block, dump(message)
-        for name in opened:
-            yield block, name, 0, dump(take(name))
-
-    def _open(self, name: int, by_sender: dict[int, bytes]) -> Any:
-        parts = [pickle.loads(by_sender.pop(sender)) for sender in sorted(by_sender)]
-        if name in self.scans:
-            return parts
-        if len(parts) != (self.blocks if name in self.inboxes else 1):
-            raise RuntimeError("Spark did not bring all of a block's rows to one task.")
-        return parts if name in self.inboxes else parts[0]
+    def run(self, block: int, mail: Mail, cache: Cache) -> Iterator[Parcel]:
+        try:
+            if HALT in mail:
+                raise decode(next(iter(mail[HALT].values()))) or CacheMiss
+            yield from _Task(self, block, mail, cache).run()
+        except (CacheMiss, FairsparkError) as error:
+            cause = encode(error if isinstance(error, FairsparkError) else None)
+            for receiver in {block, *range(self.receivers)}:
+                yield Parcel(receiver, HALT, block, cause)
 
 
-def ancestry(wanted: list[Value]) -> list[Value]:
-    """The wanted values and all that they are computed from, oldest first."""
-    found, frontier = set(wanted), list(wanted)
-    while frontier:
-        new = set(frontier.pop().inputs) - found
-        found |= new
-        frontier += new
-    return sorted(found, key=lambda value: value.name)
+def own_part(exchange: int) -> int:
+    """The name of what a block sends to itself in an exchange, which stays in its cache."""
+    return exchange + 1
 
 
-def plan(wanted: list[Value], blocks: int) -> list[Stage]:
-    """Stages of which the last keeps the wanted values."""
-    values = ancestry(wanted)
-    place = _earliest(values)
-    stages = [Stage(blocks) for _ in range(max(place.values(), default=0) + 1)]
-    used_in: dict[Value, set[int]] = defaultdict(
-        set, {value: {len(stages) - 1} for value in wanted}
-    )
-    for value in reversed(values):
-        uses = used_in[value]
-        if value.kind in ("stored", "number", "recomputed"):
-            made_in = uses
-        else:
-            # What waits for no message is computed as late as it can be, so never carried idly.
-            first = place.get(value, min(uses))
-            made_in = {first}
-            for stage in stages[first : max(uses)]:
-                stage.keeps.add(value.name)
-        for at in made_in:
-            stages[at].provide(value)
-            if value.kind == "exchange":
-                stages[at - 1].sends[value.name] = value.inputs[0].name
-            for source in value.inputs:
-                used_in[source].add(at - (value.kind == "exchange"))
-    stages[-1].keeps = {value.name for value in wanted}
-    return stages
+class _Task:
+    def __init__(self, stage: Stage, block: int, mail: Mail, cache: Cache) -> None:
+        self.stage, self.block, self.mail, self.cache = stage, block, mail, cache
+        self.values: dict[int, Any] = dict.fromkeys(stage.numbers, block)
+        # A value is let go after its last use, to keep the worker's memory low.
+        arguments = (argument for step in stage.steps for argument in step.arguments)
+        self.uses = Counter(a.name for a in arguments if isinstance(a, Name))
+        self.uses.update([*stage.outboxes.values(), *stage.results])
 
+    def run(self) -> Iterator[Parcel]:
+        stage, block = self.stage, self.block
+        self.cache.delete(stage.obsolete)
+        self._receive()
+        for name, function, arguments in stage.steps:
+            given = (self._take(a.name) if isinstance(a, Name) else a for a in arguments)
+            self._keep(name, function(*given))
+        yield from self._send()
+        for name in stage.passed_on:
+            yield Parcel(block, name, 0, [self.cache.get(name)])
+        if stage.results:
+            yield Parcel(block, RESULTS, 0, encode(list(map(self._take, stage.results))))
 
-def _earliest(values: list[Value]) -> dict[Value, int]:
-    """The first stage that can have each value, for those that wait for a scan or a message."""
-    place: dict[Value, int] = {}
-    for value in values:
-        waits = [place[source] for source in value.inputs if source in place]
-        if value.kind == "exchange":
-            place[value] = max(waits, default=0) + 1
-        elif waits or value.kind == "scan":
-            place[value] = max(waits, default=0)
-    return place
+    def _receive(self) -> None:
+        stage, mail = self.stage, self.mail
+        for name in stage.scans:
+            pieces = mail.pop(name, {})
+            self._keep(name, [decode(pieces.pop(sender)) for sender in sorted(pieces)])
+        for name in [name for name in mail if name >= 0]:
+            self.cache.put(name, [mail.pop(name)[0]])
+        sent = {sender: decode(data) for sender, data in mail.pop(MESSAGES, {}).items()}
+        for name, receivers in stage.inboxes.items():
+            if self.block < receivers and len(sent) < stage.blocks:
+                raise RuntimeError("Spark did not bring all of a block's rows to one task.")
+            inbox = [sent.get(sender, {}).pop(name, None) for sender in range(stage.blocks)]
+            inbox[self.block] = decode(self.cache.get(own_part(name)))
+            self._keep(name, inbox)
+
+    def _send(self) -> Iterator[Parcel]:
+        outboxes = {name: self._take(source) for name, source in self.stage.outboxes.items()}
+        for name, outbox in outboxes.items():
+            self.cache.put(own_part(name), encode(outbox[self.block]))
+        if outboxes:  # even with nothing in it, since Spark skips a task that gets no row
+            yield Parcel(self.block, MESSAGES, self.block, encode({}))
+        for receiver in set(range(self.stage.receivers)) - {self.block}:
+            messages = {name: outbox[receiver] for name, outbox in outboxes.items()}
+            yield Parcel(receiver, MESSAGES, self.block, encode(messages))
+
+    def _keep(self, name: int, value: Any) -> None:
+        if name in self.stage.stores:
+            self.cache.put(name, encode(value))
+        if self.uses[name]:
+            self.values[name] = value
+
+    def _take(self, name: int) -> Any:
+        if name not in self.values:
+            self.values[name] = decode(self.cache.get(name))
+        self.uses[name] -= 1
+        return self.values[name] if self.uses[name] else self.values.pop(name)

@@ -1,100 +1,119 @@
 """The functions that Spark runs on the executors, through mapInArrow."""
 
 import gc
-import pickle
 import sys
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
-from typing import Any
 from zipimport import zipimporter
 
 import pyarrow as pa
 from pyspark import TaskContext
 
-from fairspark.engine.array import Distributed
-from fairspark.engine.local import LocalBlocks
-from fairspark.engine.program import Partitioner, Program
-from fairspark.engine.spark import chunks as cells
-from fairspark.engine.spark.stages import Stage
+from fairspark.engine.encoding import decode, encode
+from fairspark.engine.program import Partitioner
+from fairspark.engine.spark import chunks
+from fairspark.engine.spark.cache import Cache, CacheMiss, DiskCache, MemoryCache, remove_cache
+from fairspark.engine.spark.chunks import Parcel
+from fairspark.engine.spark.stages import HALT, Stage
+from fairspark.engine.threads import slices
 from fairspark.errors import FairsparkError
-from fairspark.progress import showing_progress
 
 Batches = Iterator[pa.RecordBatch]
 
-OUTCOME = -1  # the name under which a whole program's outcome is stored
-_DEAL_BYTES = 256 << 20  # at a time: larger pieces repeat fewer ids
+_SCANNED_AT_ONCE = 96 << 20  # bytes: larger pieces repeat fewer ids, but cutting them takes copies
 
 
 @dataclass(frozen=True)
-class StoredTable:
-    name: int
-    schema: pa.Schema
+class Placement:
+    """What a task must know to find its block and that block's cache."""
+
+    addresses: list[int]  # the key of each block's rows
+    run: str
+    generation: int | None  # of the cache, or None to do without
+    patience: float  # the seconds that a speculative attempt leaves to the first
+
+    def cache(self, block: int) -> Cache:
+        if self.generation is None:
+            return MemoryCache()
+        return DiskCache(self.run, self.generation, block)
 
 
-def nothing(batches: Batches) -> Batches:
+def scan(partition: Partitioner, name: int, addresses: list[int], batches: Batches) -> Batches:
+    _settle()
+    first_sender = _context().partitionId() << 24
+    bundles = _bundled(batches)
+    try:
+        for sender, bundle in enumerate(bundles, first_sender):
+            pieces = partition(pa.Table.from_batches(bundle), len(addresses))
+            bundle.clear()
+            parcels = (
+                Parcel(address, name, sender, encode(piece))
+                for address, piece in zip(addresses, pieces, strict=True)
+            )
+            yield from chunks.pack(parcels, chunks.SMALL_CHUNK)
+    except FairsparkError as error:
+        yield from chunks.pack(Parcel(a, HALT, first_sender, encode(error)) for a in addresses)
+
+
+def run_stage(stage: Stage, placement: Placement, chunk_size: int, batches: Batches) -> Batches:
+    _settle()
+    addresses = placement.addresses
+    for address, mail in chunks.unpack(batches).items():
+        block = addresses.index(address)
+        parcels = stage.run(block, mail, placement.cache(block))
+        yield from chunks.pack((_addressed(p, placement, block) for p in parcels), chunk_size)
+
+
+def read_table(
+    name: int, placement: Placement, label: str, part: int, parts: int, batches: Batches
+) -> Batches:
+    """One of so many parts of each block's rows of a stored table."""
+    _settle()
+    for address, mail in chunks.unpack(batches).items():
+        own = placement.cache(placement.addresses.index(address))
+        try:
+            table = decode(mail[name][0] if name in mail else own.get(name))[label]
+        except CacheMiss:
+            _wait_if_speculative(placement)
+            raise
+        yield from table[slices(len(table), parts)[part]].to_batches(chunks.SCAN_BATCH_ROWS)
+
+
+def clean_up(run: str, batches: Batches) -> Batches:
+    _settle()
+    remove_cache(run)
     return filter(lambda _: False, batches)
 
 
-def scan(deal: Partitioner, name: int, addresses: list[int], batches: Batches) -> Batches:
-    _settle()
+def _bundled(batches: Batches) -> Iterator[list[pa.RecordBatch]]:
+    bundle, size = [], 0
+    for batch in batches:
+        bundle.append(batch)
+        if (size := size + batch.get_total_buffer_size()) >= _SCANNED_AT_ONCE:
+            yield bundle
+            bundle, size = [], 0
+    if bundle:
+        yield bundle
+
+
+def _addressed(parcel: Parcel, placement: Placement, block: int) -> Parcel:
+    if parcel.name == HALT and parcel.receiver == block:
+        _wait_if_speculative(placement)
+    return parcel._replace(receiver=placement.addresses[parcel.receiver])
+
+
+def _wait_if_speculative(placement: Placement) -> None:
+    """A second attempt, on an executor without the cache, would give up before the first ends."""
+    if _context().attemptNumber():
+        time.sleep(placement.patience)
+
+
+def _context() -> TaskContext:
     context = TaskContext.get()
     assert context
-    limit = _DEAL_BYTES if len(addresses) == 1 else _DEAL_BYTES // 8  # cutting takes copies
-    for number, some in enumerate(
-        cells.bundled(batches, pa.RecordBatch.get_total_buffer_size, limit)
-    ):
-        sender = context.partitionId() << 24 | number
-        pieces = zip(addresses, deal(pa.Table.from_batches(some), len(addresses)), strict=True)
-        yield from cells.pack(
-            ((to, name, sender, cells.dump(p)) for to, p in pieces), cells.SMALL_CELL
-        )
-
-
-def run_stage(
-    stage: Stage,
-    addresses: list[int],
-    pinned: list[int],
-    tables: set[int],
-    cell_size: int,
-    batches: Batches,
-) -> Batches:
-    _settle()
-    arrived = cells.unpack(batches)
-    for block, address in enumerate(addresses):
-        if address not in arrived:
-            continue
-        sent = stage.run(block, arrived.pop(address) | arrived.pop(pinned[block], {}))
-        for name, messages in groupby(sent, lambda message: message[1]):
-            if name in tables:
-                yield from cells.pack_table(address, name, pickle.loads(next(messages)[-1]))
-            else:
-                addressed = (
-                    (addresses[to], name, sender, data) for to, _, sender, data in messages
-                )
-                yield from cells.pack(addressed, cell_size)
-
-
-def run_program(program: Program, inputs: list[str], log_level: int, batches: Batches) -> Batches:
-    """Run a whole program on one block, inside this task."""
-    blocks, mail = LocalBlocks(1), cells.unpack(batches)[0]
-    pieces: dict[str, Distributed[list[Any]]] = {
-        label: Distributed(blocks, [[pickle.loads(data) for data in mail.pop(name, {}).values()]])
-        for name, label in enumerate(inputs)
-    }
-    try:
-        with showing_progress(log_level):
-            outcome = program(pieces)
-    except FairsparkError as error:
-        yield from cells.pack([(0, OUTCOME, 0, cells.dump(error))])
-        return
-    tables = dict(outcome.tables)
-    for name, (label, table) in enumerate(outcome.tables.items()):
-        if isinstance(table, Distributed):
-            tables[label] = StoredTable(name, table.content[0].schema)
-            yield from cells.pack_table(0, name, table.content[0])
-    yield from cells.pack([(0, OUTCOME, 0, cells.dump(replace(outcome, tables=tables)))])
+    return context
 
 
 @cache

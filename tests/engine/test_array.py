@@ -1,0 +1,72 @@
+"""NumPy's operators and functions on the distributed array, against NumPy on the whole."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fairspark.engine.array import compute, gather, map_blocks
+from fairspark.graph.edges import BlockMatrix
+from fairspark.graph.numbering import number_in_order
+from fairspark.graph.products import product, transposed_product
+from tests.harness import StagedBlocks
+
+FORMULAS = [
+    lambda x: np.maximum(x - x.sum(axis=0) / 7, 0) ** 2,
+    lambda x: np.where((x > 0.3) & ~(x >= 0.9), -x, 1 / x) / x.max(initial=0),
+    lambda x: x.T @ x,
+    lambda x: x @ (x.T @ x[:, 0]),
+    lambda x: np.column_stack([x.sum(axis=1), abs(x[:, 1]).clip(0.2, 0.5)]),
+    lambda x: np.bincount((3 * x[:, 0]).astype(int), x[:, 1], 3),
+    lambda x: np.count_nonzero(x < 0.5) + (x > 2).any(),
+]
+
+
+def in_blocks(values, blocks):
+    return map_blocks(lambda b, n: np.array_split(values, n)[b], blocks.numbers(), blocks.count)
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+@pytest.mark.parametrize("blocks", [1, 3, 40])
+def test_a_formula_gives_what_it_does_on_the_whole_array(formula, blocks):
+    values = np.random.default_rng(blocks).random((25, 2))
+    assert_allclose(compute(formula(in_blocks(values, StagedBlocks(blocks))))[0], formula(values))
+
+
+def test_what_would_be_silently_wrong_is_refused():
+    values = in_blocks(np.arange(4), StagedBlocks(2))
+    for misuse in (bool, np.cumsum, np.sort, np.add.reduce):
+        with pytest.raises(TypeError):
+            misuse(values)
+
+
+def test_the_driver_gets_few_partial_sums_from_many_blocks(monkeypatch):
+    blocks, gathered = StagedBlocks(64), []
+    monkeypatch.setattr(
+        "fairspark.engine.array.gather", lambda *v: gathered.extend(gather(*v)) or gathered
+    )
+    assert int(in_blocks(np.arange(100), blocks).sum()) == 4950
+    assert sum(part is not None for part in gathered[0]) == 16
+
+
+@given(st.lists(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 9)), min_size=1))
+def test_integers_are_numbered_in_order(lists):
+    parts = [np.array(values, np.int64) for values in lists]
+    distinct, places = number_in_order(parts)
+    assert list(distinct) == sorted({value for values in lists for value in values})
+    assert [list(distinct[own]) for own in places] == lists
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,), (12,)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_products_on_threads(shape, weighted, monkeypatch):
+    monkeypatch.setattr("fairspark.graph.products.threads_for", lambda _: 3)
+    rng = np.random.default_rng(0)
+    dense = (rng.random((9, 7)) < 0.4) * (rng.random((9, 7)) if weighted else 1)
+    rows, columns = np.nonzero(dense)
+    matrix = BlockMatrix.of(rows, columns, dense[rows, columns] if weighted else None, dense.shape)
+    left, right = rng.random((9, *shape)), rng.random((7, *shape))
+    assert_allclose(product(matrix, right), dense @ right)
+    assert_allclose(transposed_product(matrix, left), dense.T @ left)
+    assert_array_equal(matrix.rows, rows)
