@@ -1,5 +1,6 @@
 """The blocks on Spark."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -13,8 +14,11 @@ from fairspark.engine.spark.scratch import Scratch
 
 
 def caches(spark):
-    folders = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().getLocalDiskDirs()
-    return [path for folder in folders for path in Path(folder).glob("fairspark-cache-*")]
+    def look(_):
+        folder = Path(os.environ["SPARK_LOCAL_DIRS"].split(",")[0])
+        return list(folder.glob("fairspark-cache-*"))
+
+    return spark.sparkContext.parallelize([0], 1).flatMap(look).collect()
 
 
 def passes(matrix, value, count):
