@@ -55,7 +55,11 @@ def _described(kind: Any, sections: list[Any]) -> str:
     if origin is Literal:
         return ", ".join(f"`{choice}`" for choice in get_args(kind))
     if origin:
-        parts = [_described(required(part), sections) for part in get_args(kind) if part is not type(None)]
+        parts = [
+            _described(required(part), sections)
+            for part in get_args(kind)
+            if part is not type(None)
+        ]
         template = {list: "list of {}", dict: "map from {} to {}", UnionType: "{} or {}"}[origin]
         return template.format(*parts)
     if not is_dataclass(kind):

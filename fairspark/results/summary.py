@@ -26,34 +26,53 @@ ATTRIBUTE, BY_ATTRIBUTE = Privacy.ATTRIBUTE, Privacy.BY_ATTRIBUTE
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
+    """The top level of `summary.json`."""
+
     format_version: int | None = metric("The format of the stored result.", PUBLIC)
     job: str | None = metric("The job that ran.", PUBLIC)
     engine: str | None = metric("What ran it: `local` or `spark`.", PUBLIC)
     verdict: Verdict | None = metric("The gate's verdict.", PUBLIC)
     run_date: str | None = metric("The run's date.", PUBLIC)
     graph_name: str | None = metric("The graph's name in the history.", PUBLIC)
-    settings: dict[str, Any] | None = metric("The settings, without credentials.", PUBLIC)
+    settings: dict[str, Any] | None = metric(
+        "The settings, without credentials. Filters are not shown.", PUBLIC
+    )
     versions: dict[str, str] | None = metric("The versions of fairspark and Spark.", PUBLIC)
 
-    protected: str | None = metric("The label of the protected group.", PROTECTED)
+    protected: str | None = metric(
+        "The protected group's label. It is withheld only if that group is small itself.", PROTECTED
+    )
     scanned: bool | None = metric("Whether the audit chose that group itself.", PUBLIC)
     phi: float | None = metric("The protected group's target share.", PROTECTED)
     population_share: float | None = metric("Its share of the labelled nodes.", PROTECTED)
     pagerank_share: float | None = metric("Its share of their PageRank.", PROTECTED)
     ratio: float | None = metric("That share over the target.", PROTECTED)
-    share_range: list[float] | None = metric("What unlabelled nodes leave open.", PROTECTED)
-    error_bound: float | None = metric("The most that arithmetic puts the share off.", PROTECTED)
+    share_range: list[float] | None = metric(
+        "Its share if none of the unlabelled nodes belonged to it, and if all did.", PROTECTED
+    )
+    error_bound: float | None = metric(
+        "The most that the solver's error can put the share off. It is no confidence interval.",
+        PROTECTED,
+    )
     groups: list[GroupMetrics] | None = metric("The rows of `groups/`.", PUBLIC)
-    group_sizes: dict[str, dict[str, int]] | None = metric("From `--validate-only`.", PUBLIC)
+    group_sizes: dict[str, dict[str, int]] | None = metric(
+        "From `--validate-only`: the nodes of each group that is shown, by attribute and label.",
+        PUBLIC,
+    )
 
     gini: float | None = metric("The inequality of all scores, from 0 to 1.", PUBLIC)
     assortativity: float | None = metric(
-        "Newman's, of the first attribute. 0 is neutral.", ATTRIBUTE
+        "Newman's assortativity of the first attribute: 0 if links ignore groups, 1 if none crosses.",
+        ATTRIBUTE,
     )
     assortativity_by_attribute: dict[str, float | None] | None = metric(
         "That of each attribute.", BY_ATTRIBUTE
     )
-    homophily: float | None = metric("The crossing edges over random mixing's.", ATTRIBUTE)
+    homophily: float | None = metric(
+        "The share of edges that cross groups, over what the groups' sizes would give. "
+        "Lower is more homophilic, but popularity moves it too.",
+        ATTRIBUTE,
+    )
     homophily_by_attribute: dict[str, float | None] | None = metric(
         "That of each attribute.", BY_ATTRIBUTE
     )
@@ -62,7 +81,9 @@ class Summary:
     change: Change | None = metric("What changed since `--previous`.", PROTECTED)
     inferred: Inferred | None = metric("The ratio from `--probability-column`.", PROTECTED)
 
-    utility_loss: float | None = metric("The fair ranking's squared distance.", PROTECTED)
+    utility_loss: float | None = metric(
+        "The fair ranking's squared distance from PageRank.", PROTECTED
+    )
     fair_ranking: FairRankingSummary | None = metric("The method and its cost.", PROTECTED)
     targeted: Targeted | None = metric("The shares within the targeted set.", PROTECTED)
     comparison: list[Comparison] | None = metric("The rows of `comparison/`.", PROTECTED)
@@ -74,7 +95,9 @@ class Summary:
     reweighting: Reweighting | None = metric("What the new weights would do.", PROTECTED)
 
     gate: Gate | None = metric("The limits, and the reasons for the verdict.", PUBLIC)
-    history: list[EarlierRun] | None = metric("The earlier runs and this one.", PROTECTED)
+    history: list[EarlierRun] | None = metric(
+        "Up to 104 comparable earlier runs, and this one.", PROTECTED
+    )
     trend: Trend | None = metric("How this run compares with the last one.", PUBLIC)
     suppression: Suppression | None = metric("Only in a suppressed copy: what it lacks.", PUBLIC)
     generated: Generated | None = metric("The generated graph.", PUBLIC)
@@ -83,7 +106,10 @@ class Summary:
     input: InputCounts | None = metric("What was counted in the input.", PUBLIC)
     solves: list[Solve] | None = metric("Each solve's passes and error bound.", PUBLIC)
     blocks: int | None = metric("How many blocks the graph was cut into.", PUBLIC)
-    seconds: dict[str, float] | None = metric("The time in all, and of each stage.", PUBLIC)
+    seconds: dict[str, float] | None = metric(
+        "The `total` time up to the last table written, without Spark's start, and each stage's.",
+        PUBLIC,
+    )
     files_written: list[str] | None = metric("The only files that `--overwrite` deletes.", PUBLIC)
 
     @property

@@ -53,7 +53,10 @@ def exact_ratio(edges, nodes, label="f"):
 def test_verdicts(limits, ratio, previous, verdict, decided):
     row = GroupMetrics(attribute="a", group="f", target_share=0.5, ratio=ratio)
     summary = Summary(protected="f", ratio=ratio, error_bound=1e-6, groups=[row])
-    metrics = {(None, None): {"ratio": previous}, ("a", "f"): {"ratio": previous, "target_share": 0.5}}
+    metrics = {
+        (None, None): {"ratio": previous},
+        ("a", "f"): {"ratio": previous, "target_share": 0.5},
+    }
     baseline = previous and StoredRun("2026-01-05", "pass", "f", {}, metrics)
     census = Census({"a": {"f": 50, "m": 50}}, {}, "f")
     judgement = judge(parse(AuditSettings, limits), summary, census, baseline)
@@ -78,7 +81,9 @@ def test_a_gate_that_cannot_work_is_refused(settings, cause):
 @pytest.mark.parametrize(
     ("sizes", "protected"), [(SIZES | {"x": 5}, "x"), ({"f": 80, "x": 5}, "f")]
 )
-def test_a_change_that_the_history_would_withhold_is_refused(sizes, protected, validate_only, tmp_path):
+def test_a_change_that_the_history_would_withhold_is_refused(
+    sizes, protected, validate_only, tmp_path
+):
     settings = {"protected": protected, "history": tmp_path / "h", "max_change": 0.05}
     with pytest.raises(InputError, match="nothing to compare"):
         summary_of("rank", graph(sizes), **settings, validate_only=validate_only)

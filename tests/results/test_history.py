@@ -109,7 +109,9 @@ def test_the_gravest_reason_comes_first(weekly):
 
 def test_the_trend_says_which_way_since_the_last_run_even_if_that_failed(weekly):
     worse = graph(SIZES, appeal={"f": 0.2})
-    runs = [weekly(day, own, fail_below=0.8) for day, own in enumerate([GOOD, worse, GOOD, GOOD], 1)]
+    runs = [
+        weekly(day, own, fail_below=0.8) for day, own in enumerate([GOOD, worse, GOOD, GOOD], 1)
+    ]
     assert [run["trend"].get("direction") for run in runs] == [None, "worse", "better", "same"]
     assert runs[2]["trend"]["previous_date"] == "2026-01-02"
     assert runs[2]["trend"]["previous_ratio"] == runs[1]["ratio"]

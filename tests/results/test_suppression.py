@@ -74,7 +74,10 @@ def test_no_figure_or_name_of_a_withheld_group_is_left(tmp_path):
         secrets = {row["pagerank_share"], row["population_share"], *row["mass_to"].values()}
         secrets |= {other["rank_from"][row["group"]] for other in summary["groups"]}
         assert not secrets & passed_on
-    assert "rare" not in json.dumps(safe) + history.to_csv() + (tmp_path / "out/report.html").read_text()
+    assert (
+        "rare"
+        not in json.dumps(safe) + history.to_csv() + (tmp_path / "out/report.html").read_text()
+    )
     assert [row["suppressed"] for row in safe["groups"]] == [False, False, True, True]
     assert set(safe["groups"][0]["mass_to"]) == {"f", "m"}
     assert safe["pagerank_share"] == summary["pagerank_share"]
