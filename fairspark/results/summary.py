@@ -62,7 +62,7 @@ class Summary:
 
     gini: float | None = metric("The inequality of all scores, from 0 to 1.", PUBLIC)
     assortativity: float | None = metric(
-        "Newman's assortativity of the first attribute: 0 if links ignore groups, 1 if none crosses.",
+        "Newman's, of the first attribute: 0 if links ignore groups, 1 if none crosses.",
         ATTRIBUTE,
     )
     assortativity_by_attribute: dict[str, float | None] | None = metric(
@@ -82,7 +82,7 @@ class Summary:
     inferred: Inferred | None = metric("The ratio from `--probability-column`.", PROTECTED)
 
     utility_loss: float | None = metric(
-        "The fair ranking's squared distance from PageRank.", PROTECTED
+        "The fair ranking's squared distance from PageRank.", ATTRIBUTE
     )
     fair_ranking: FairRankingSummary | None = metric("The method and its cost.", PROTECTED)
     targeted: Targeted | None = metric("The shares within the targeted set.", PROTECTED)
