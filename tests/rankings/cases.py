@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
@@ -28,3 +30,12 @@ def posed(graph, phi, targeted=None):
     inside[[rng.choice(np.flatnonzero(dense.members(name))) for name in dense.names]] = True
     listed = ids(*np.array(dense.ids)[inside].tolist() * 2)
     return Fair(dense, phi, inside), {"phi": phi, "targeted_nodes": listed}
+
+
+def with_extreme_weights(graph):
+    """Rows that are tiny throughout, and rows that mix weights from 1e-310 to 1e16."""
+    edges, rng = graph.edges, np.random.default_rng(0)
+    weights = rng.choice([1e-310, np.exp(-120), 1, 3, 1e16], len(edges))
+    for source, weight in zip(edges["src"].unique(), [1e-310, np.exp(-120)], strict=False):
+        weights[edges["src"] == source] = weight
+    return replace(graph, edges=edges.assign(weight=weights))

@@ -1,5 +1,7 @@
 """The fair rankings from their definitions, with dense matrices and a general convex solver."""
 
+from fractions import Fraction
+
 import cvxpy as cp
 import numpy as np
 from scipy.optimize import linprog
@@ -34,13 +36,14 @@ class Fair:
         ordinary = self.dense.transition()
         direct, residuals = ordinary * ~self.inside, np.zeros((self.n, len(self.classes)))
         for i, row in enumerate(self.dense.weights):
-            owed = [share * ordinary[i, self.inside].sum() for _, share in self.classes]
-            weights = [row @ members for members, _ in self.classes]
+            row = np.array([Fraction(weight) for weight in row])  # no weight is too small for these
+            owed = [Fraction(share * ordinary[i, self.inside].sum()) for _, share in self.classes]
+            weights = [row[members].sum() for members, _ in self.classes]
             factors = [o / w if w else None for o, w in zip(owed, weights, strict=True)]
             least = min((f for f in factors if f is not None), default=0)
             for k, (members, _) in enumerate(self.classes):
                 factor = (factors[k] or 0) if method == "lfpr-n" else least
-                direct[i] += factor * row * members
+                direct[i, members] += (factor * row[members]).astype(float)
                 residuals[i, k] = owed[k] - factor * weights[k]
         return direct, residuals
 

@@ -6,8 +6,9 @@ import pytest
 from scipy import stats
 
 from fairspark import InputError
+from fairspark.settings.rankings import FAIR_METHODS
 from tests.graphs import published, random_graph
-from tests.rankings.cases import close, ids, posed
+from tests.rankings.cases import close, ids, posed, with_extreme_weights
 from tests.rankings.oracle import Fair
 
 TABULATED = ["lfpr-n", "lfpr-u", "lfpr-p", "lfpr-o", "fspr", "projection"]
@@ -38,7 +39,7 @@ def test_losses_on_the_published_graphs(published_graphs, name, blocks):
         {"method": "lfpr-n"},
         {"method": "lfpr-p", "targeted_top": 15, "write_transition": True},
         {"method": "lfpr-o", "targeted_nodes": GRAPH.nodes[["id"]][:25]},
-        {"method": "fspr"},
+        {"method": "fspr", "fair_list": 15},
         {"method": "fairrari", "floors": GRAPH.nodes[["id"]][:3].assign(floor=0.05)},
         {"compare": ["pagerank", "lfpr-u", "projection"]},
     ],
@@ -51,11 +52,55 @@ def test_staged_blocks_agree_with_one(asked):
     )
     assert one.tables.keys() == staged.tables.keys()
     for name in one.tables.keys() - {"groups"}:
-        tables = [run.tables[name].select_dtypes(["number", "bool"]) for run in (one, staged)]
-        close(*(np.sort(table.to_numpy(float), axis=0) for table in tables), 1e-6)
+        keys = [key for key in ("id", "src", "dst", "pool", "method") if key in one.tables[name]]
+        tables = [run.tables[name].sort_values(keys, ignore_index=True) for run in (one, staged)]
+        pd.testing.assert_frame_equal(*tables, rtol=0, atol=1e-6)
 
 
-@pytest.mark.parametrize("method", [*TABULATED, "fairrari"])
+@pytest.mark.parametrize("method", FAIR_METHODS)
+@pytest.mark.parametrize("runner", [{}, {"blocks": 2}], ids=["double", "single"])
+def test_extreme_weights(method, runner, monkeypatch):
+    monkeypatch.setattr("fairspark.graph.graph._MIXED_PRECISION_FROM_NODES", 0)
+    graph = with_extreme_weights(random_graph(2, size=20, density=4))
+    fair, asked = posed(graph, 0.45)
+    scores = graph.run("rank", method=method, **asked, **runner).nodes["fair_pagerank"].to_numpy()
+    stepped = 0.15 / fair.n + 0.85 * scores @ fair.dense.transition()
+    oracles = {
+        "lfpr-o": fair.lfpr_o,
+        "fspr": fair.fspr,
+        "projection": fair.projection,
+        "fairrari": lambda: fair.projection(of=stepped),
+    }
+    close(scores, oracles[method]() if method in oracles else fair.walked(method), 2e-6)
+
+
+@pytest.mark.parametrize("method", FAIR_METHODS)
+def test_a_method_does_what_the_table_says_and_refuses_the_rest(method):
+    """A new row of the table is tested here without further ado."""
+    first = GRAPH.nodes[["id"]][:1]
+    features = {
+        "targeted": {"targeted_top": 25},
+        "floors": {"floors": first.assign(floor=0.2)},
+        "seeds": {"seeds": first},
+        "transition": {"write_transition": True},
+    }
+    asked = {"method": method, "phi": 0.4, "tolerance": 1e-6}
+    close(GRAPH.run("rank", **asked).groups.loc["a", "fair_pagerank_share"], 0.4, 1e-6)
+    for feature, given in features.items():
+        if not getattr(FAIR_METHODS[method], feature):
+            with pytest.raises(InputError, match=f"does not go with {method}"):
+                GRAPH.run("rank", **asked, **given)
+            continue
+        found = GRAPH.run("rank", **asked, **given)
+        if feature == "targeted":
+            close(found.summary["targeted"]["fair_pagerank_share"], 0.4, 1e-6)
+        elif feature == "floors":
+            assert found.nodes.loc[first["id"], "fair_pagerank"].item() >= 0.2
+        else:
+            assert len(found.tables["personalized" if feature == "seeds" else feature])
+
+
+@pytest.mark.parametrize("method", FAIR_METHODS)
 def test_the_audit_writes_the_same_ranking(method):
     ranked = GRAPH.run("rank", method=method, phi=0.4)
     audited = GRAPH.run("audit", method=method, phi=0.4, top_k=0)
@@ -119,6 +164,9 @@ def test_comparison(blocks):
         ({"method": "projection", "compare": "fspr", "floors": "x"}, "does not go with fspr"),
         ({"method": "fspr", "seeds": "x"}, "--seeds does not go with fspr"),
         ({"method": "projection", "write_transition": True}, "does not go with projection"),
+        ({"new_only": True}, "--new-only needs --seeds"),
+        ({"fair_list": 10_001}, "--fair-list"),
+        ({"fair_list": 10, "protected": None}, "--protected"),
         ({"compare_phi": 0.3}, "needs --compare"),
         ({"compare": "fspr", "compare_phi": [0.3, 1]}, "above 0 and below 1"),
         ({"compare": "fspr", "compare_phi": [0.3] * 21}, "at most 20"),
