@@ -1,36 +1,104 @@
+"""The command as a process of its own: what it loads, what it prints, and how it ends."""
+
+import fcntl
 import os
+import pty
+import re
 import signal
+import struct
 import subprocess
 import sys
+import termios
 import time
+from contextlib import suppress
+
+import psutil
+import pytest
 
 from tests.conftest import ROOT
 from tests.graphs import random_graph
 
 
-def started(folder, *flags):
-    random_graph(0, 40).edges.to_parquet(folder / "edges.parquet")
-    command = [sys.executable, "-m", "fairspark", "rank", "--edges", folder / "edges.parquet"]
-    command += [*flags, "--output", folder / "out"]
-    # A session of the tests may have left its own Spark settings in the environment.
-    environment = {key: value for key, value in os.environ.items() if "SPARK" not in key}
-    environment["SPARK_LOCAL_IP"] = "127.0.0.1"
-    return subprocess.Popen(command, cwd=ROOT, env=environment, stderr=subprocess.PIPE, text=True)
+@pytest.fixture
+def start(tmp_path):
+    graph = random_graph(0, 40)
+    graph.edges.to_parquet(tmp_path / "edges.parquet")
+    graph.nodes.to_csv(tmp_path / "nodes.csv", index=False)
+
+    def started(*arguments, stderr=subprocess.PIPE, **variables):
+        command = [sys.executable, "-m", "fairspark", *arguments, "--output", tmp_path / "out"]
+        command += ["--edges", tmp_path / "edges.parquet", "--nodes", tmp_path / "nodes.csv"]
+        # A session of the tests may have left its own Spark settings in the environment.
+        environment = {key: value for key, value in os.environ.items() if "SPARK" not in key}
+        environment |= {"SPARK_LOCAL_IP": "127.0.0.1", **variables}
+        return subprocess.Popen(command, cwd=ROOT, env=environment, stderr=stderr, text=True)
+
+    return started
 
 
-def test_a_run_that_succeeds_prints_no_stack(tmp_path):
-    with started(tmp_path) as run:
-        printed = run.stderr.read()  # to its end, which comes when the workers have gone too
+def ending(run):
+    """Its log to the end, which comes when the workers have gone too, and its exit status."""
+    printed = run.stderr.read()
+    assert "Traceback" not in printed and "\tat " not in printed
+    return printed, run.wait()
+
+
+def test_a_local_audit_needs_no_java_and_loads_no_slow_library(start, tmp_path):
+    without_java = {"PATH": str(tmp_path), "JAVA_HOME": ""}
+    with start("audit", "--protected", "a", PYTHONVERBOSE="1", **without_java) as run:
+        printed, status = run.stderr.read(), run.wait()
+    assert status == 0
+    assert "Stage: solve\n" in printed
+    loaded = set(re.findall(r"^import '([\w.]+)'", printed, re.M))
+    assert "pyarrow" in loaded
+    assert not loaded & {"pandas", "pyspark", "py4j", "tqdm", "scipy.stats", "scipy.optimize"}
+
+
+def test_a_terminal_gets_a_bar(start):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+    shown = b""
+    with start("rank", stderr=theirs) as run, suppress(OSError):  # Linux ends the text by an error
+        os.close(theirs)
+        while more := os.read(ours, 4096):
+            shown += more
+    os.close(ours)
     assert run.returncode == 0
-    assert "Traceback" not in printed
+    assert re.search(rb"\rsolve +\|.+\| 00:\d\d, pagerank", shown)
+    assert b"Stage:" not in shown
 
 
-def test_sigterm_in_a_spark_job_stops_quietly_and_leaves_nothing(tmp_path):
-    with started(tmp_path, "--blocks", "2") as run:
+def test_a_missing_java_names_the_cure(start, tmp_path):
+    with start("rank", "--engine", "spark", PATH=str(tmp_path), JAVA_HOME="") as run:
+        printed, status = ending(run)
+    assert status == 1
+    assert "apt-get install openjdk-17" in printed
+
+
+def test_a_run_on_spark_that_succeeds_prints_no_stack(start):
+    with start("rank", "--engine", "spark") as run:
+        assert ending(run)[1] == 0
+
+
+def test_sigterm_in_a_spark_job_stops_quietly_and_leaves_nothing(start, tmp_path):
+    with start("rank", "--engine", "spark", "--blocks", "2") as run:
         while run.poll() is None and not list(tmp_path.glob("out/*/scratch/*/_temporary")):
             time.sleep(0.05)
         run.send_signal(signal.SIGTERM)
-        printed = run.stderr.read()
-    assert (run.returncode, printed.splitlines()[-1]) == (1, "fairspark: stopped.")
-    assert "Traceback" not in printed and "\tat " not in printed
+        printed, status = ending(run)
+    assert (status, printed.splitlines()[-1]) == (1, "fairspark: stopped.")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_killed_worker_ends_in_one_sentence(start, tmp_path):
+    with start("rank", "--engine", "spark") as run:
+        while run.poll() is None:
+            with suppress(psutil.Error):
+                for child in psutil.Process(run.pid).children(recursive=True):
+                    if ".daemon" in " ".join(child.parent().cmdline()[:3]):  # it forks the workers
+                        child.kill()
+            time.sleep(0.05)
+        printed, status = ending(run)
+    assert status == 1
+    assert printed.splitlines()[-1].startswith("fairspark: A Spark worker was killed")
     assert not (tmp_path / "out").exists()

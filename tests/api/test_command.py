@@ -1,5 +1,6 @@
 """The command's flags, refusals and exit statuses."""
 
+import errno
 import subprocess
 import sys
 
@@ -98,16 +99,31 @@ def test_published_graphs_are_read_as_they_are(command, published_graphs, name):
     assert found == pytest.approx(AUDITS[name][:5], abs=1e-6)
 
 
-def test_a_missing_java_names_the_cure(tmp_path):
-    command = [sys.executable, "-m", "fairspark", "rank", "--edges", "e", "--output", tmp_path]
-    done = subprocess.run(command, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
-    assert done.returncode == 1
-    assert "apt-get install openjdk-17" in done.stderr
-    assert "Traceback" not in done.stderr
+def test_a_failed_gate_exits_3_even_if_the_history_cannot_be_written(
+    command, saved, tmp_path, monkeypatch
+):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("fairspark.api.monitor.Monitor.record", fail)
+    flags = ["rank", *saved(random_graph(0, 40)), "--protected", "a", "--history", tmp_path / "h"]
+    failed, passed = (command(*flags, "--fail-below", limit, output=limit) for limit in ("9", ".1"))
+    assert (failed.status, failed.summary["verdict"]) == (3, "fail")
+    assert (passed.status, passed.summary["verdict"]) == (1, "pass")
+    assert failed.out and "history" in failed.err and "A disk is full" in failed.err
+
+
+def test_a_stack_is_shown_only_when_asked_for(command, saved, monkeypatch):
+    monkeypatch.setattr("fairspark.api.output.render", lambda summary: summary["absent"])
+    flags = ["rank", *saved(random_graph(0))]
+    plain = command(*flags)
+    assert (plain.status, plain.folder.exists(), "Traceback" in plain.err) == (1, False, False)
+    assert "KeyError: 'absent'" in plain.err.splitlines()[-1]
+    assert "Traceback" in command(*flags, "--traceback").err
 
 
 def test_executors_need_only_the_numerical_libraries():
     modules = ", ".join(f"fairspark.analyses.{job}" for job in ("audit", "rank", "recommend"))
-    unwanted = {"pydantic", "jinja2", "scipy.optimize"}
+    unwanted = {"jinja2", "psutil", "tqdm", "scipy.optimize"}
     check = f"import sys, {modules}; print({unwanted} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
