@@ -41,7 +41,8 @@ def test_the_settings_page_and_the_stub_are_current():
 
 
 def test_every_column_of_an_audit_is_documented():
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/output.md").read_text()))
+    text = "".join((ROOT / "docs" / name).read_text() for name in ("output.md", "metrics.md"))
+    documented = set(re.findall(r"`(\w+)`", text))
     found = random_graph(0).run("audit", edge_effects=1)
     assert {*found.summary, *(c for table in found.tables.values() for c in table)} <= documented
 
