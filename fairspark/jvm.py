@@ -1,16 +1,31 @@
-"""What no DataFrame call reaches, and so has to be asked of a classic session's JVM."""
+"""What no DataFrame call reaches: a session's settings, and a classic session's JVM."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Thread
 from typing import Any
 
+OWN_SESSION = "fairspark.ownSession"  # the setting that marks a session which fairspark started
 _CANCEL_SECONDS = 10
+
+
+def spark_setting(spark: Any, key: str) -> str:
+    """The value of spark.KEY, or "" if it has none."""
+    from pyspark.errors import PySparkException
+
+    with suppress(PySparkException):  # serverless platforms hide their settings
+        return spark.conf.get(f"spark.{key}", None) or ""
+    return ""
 
 
 def has_jvm(spark: Any) -> bool:
     """Through Spark Connect there is none on this side."""
     return hasattr(spark, "_jsc")
+
+
+def session_key(spark: Any) -> int:
+    """The same for all the Python objects that PySpark makes for one session."""
+    return spark._jsparkSession.hashCode() if has_jvm(spark) else id(spark)
 
 
 def java_class(spark: Any, name: str) -> Any:

@@ -7,10 +7,11 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from fairspark.jvm import spark_setting
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -86,14 +87,6 @@ def _numbers(folder: Path, *names: str) -> list[int]:
     """Those in the files that exist. "max" and "-1", which mean no limit, are left out."""
     texts = [(folder / name).read_text() for name in names if os.access(folder / name, os.R_OK)]
     return [int(word) for text in texts for word in text.split() if word.isdigit()]
-
-
-def spark_setting(spark: SparkSession, key: str) -> str:
-    from pyspark.errors import PySparkException
-
-    with suppress(PySparkException):  # serverless platforms hide their settings
-        return spark.conf.get(f"spark.{key}", None) or ""
-    return ""
 
 
 def local_workers(master: str) -> int:

@@ -3,22 +3,26 @@
 import atexit
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from threading import current_thread, main_thread
 
-from pyspark import SparkConf, SparkContext
+import pyspark
 from pyspark.sql import SparkSession
 
-from fairspark.api.resources import local_workers, machine_memory
-from fairspark.errors import FairsparkError
+from fairspark.api.resources import available_cores, local_workers, machine_memory
+from fairspark.errors import FairsparkError, InputError
+from fairspark.jvm import OWN_SESSION
 
 PACKAGE = Path(__file__).parent.parent
 
 # Each applies only where spark-submit or spark-defaults.conf has not set it.
 DEFAULTS = {
     "spark.app.name": "fairspark",
+    f"spark.{OWN_SESSION}": "true",
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.cleaner.periodicGC.interval": "1min",  # only a collection deletes old passes' shuffles
@@ -32,8 +36,10 @@ LOCAL_DEFAULTS = {
     "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
     "spark.shuffle.file.buffer": "1m",
     "spark.sql.adaptive.enabled": "false",
-    "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
+    "spark.sql.shuffle.partitions": str(available_cores()),
 }
+_METASTORE_SETTINGS = "hive.metastore.uris", "javax.jdo.option.ConnectionURL"
+_HIVE_CLASS = "org/apache/spark/sql/hive/HiveSessionStateBuilder.class"
 _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path has about 100 bytes
 _QUIET = f"-Dlog4j2.configurationFile={(PACKAGE / 'api' / 'log4j2.properties').as_uri()}"
 # Jobs are short and their heavy work is Python's, so the JVM should spend little on compiling.
@@ -46,14 +52,35 @@ _JVM_OPTIONS = (
 def session() -> SparkSession:
     if active := SparkSession.getActiveSession():
         return active
-    if "SPARK_REMOTE" in os.environ or SparkContext._active_spark_context:
+    if _is_remote() or pyspark.SparkContext._active_spark_context:
         return SparkSession.builder.getOrCreate()
-    start_java()  # so that SparkConf shows what has been set
-    conf = SparkConf()
+    start_java()
+    handler = signal.getsignal(signal.SIGINT)
+    spark = _new_session()
+    if handler is not signal.default_int_handler and current_thread() is main_thread():
+        signal.signal(signal.SIGINT, handler)  # PySpark has replaced the program's own
+    return spark
+
+
+def _is_remote() -> bool:
+    if "SPARK_REMOTE" in os.environ:
+        return True
+    if not hasattr(pyspark, "SparkContext"):
+        raise InputError(
+            "pyspark-client cannot start Spark. Set SPARK_REMOTE to the address of a Spark Connect "
+            "server, or install pyspark."
+        )
+    return False
+
+
+def _new_session() -> SparkSession:
+    conf = pyspark.SparkConf()  # with the JVM running, it shows what has been set
     local = local_workers(conf.get("spark.master", "local"))
     defaults = DEFAULTS | (LOCAL_DEFAULTS if local else {})
     if _QUIET not in os.environ.get("SPARK_SUBMIT_OPTS", ""):
         defaults["spark.log.level"] = "ERROR"
+    if _has_metastore(conf):
+        defaults["spark.sql.catalogImplementation"] = "hive"
     is_folder = PACKAGE.is_dir()  # else the package came in an archive, which Spark ships
     if local:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -71,11 +98,11 @@ def session() -> SparkSession:
 
 def start_java() -> None:
     """Start the JVM, unless there is one or Spark is remote. Any thread may do so."""
-    if "SPARK_REMOTE" in os.environ or SparkContext._gateway or SparkSession.getActiveSession():
+    if SparkSession.getActiveSession() or _is_remote() or pyspark.SparkContext._gateway:
         return
     if "PYSPARK_GATEWAY_PORT" not in os.environ:  # spark-submit sets it, and has started the JVM
         _prepare_launch()
-    SparkContext._ensure_initialized()
+    pyspark.SparkContext._ensure_initialized()
 
 
 def pack(folder: Path) -> Path:
@@ -86,6 +113,13 @@ def pack(folder: Path) -> Path:
             if path.is_file() and "__pycache__" not in path.parts:
                 zipped.write(path, path.relative_to(PACKAGE.parent))
     return archive
+
+
+def _has_metastore(conf: "pyspark.SparkConf") -> bool:
+    """Whether Hive is installed and configured. spark-submit would not turn it on by itself."""
+    find = pyspark.SparkContext._jvm.Thread.currentThread().getContextClassLoader().getResource
+    is_named = any(key.endswith(_METASTORE_SETTINGS) for key, _ in conf.getAll())
+    return bool((is_named or find("hive-site.xml")) and find(_HIVE_CLASS))
 
 
 def _unix_sockets() -> dict[str, str]:

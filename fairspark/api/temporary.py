@@ -9,10 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from fairspark.api.resources import is_one_machine, spark_setting
+from fairspark.api.resources import is_one_machine
 from fairspark.errors import InputError
 from fairspark.io.files import files_at
-from fairspark.jvm import hadoop_home_folder, has_jvm
+from fairspark.jvm import hadoop_home_folder, has_jvm, spark_setting
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

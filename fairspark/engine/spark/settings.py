@@ -1,13 +1,15 @@
 """Small needs of a Spark session that may be the caller's own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import reduce
+from threading import Lock
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from fairspark.engine.spark.chunks import PASS_BATCH_ROWS, SCAN_BATCH_ROWS
+from fairspark.jvm import session_key
 
 # A job that reads the input runs the user's own query too, so little may change for it.
 SCAN_SETTINGS = {
@@ -27,21 +29,45 @@ PASS_SETTINGS = SCAN_SETTINGS | {
     "spark.sql.constraintPropagation.enabled": "false",
 }
 
+# For each session and setting, the values asked for, oldest first. The first is the user's own.
+_requests: dict[tuple[int, str], dict[object, str | None]] = {}
+_USER = object()
+_changing = Lock()
+
 
 @contextmanager
-def temporarily(spark: SparkSession, settings: dict[str, str]) -> Iterator[None]:
-    """Apply settings that only help speed, and put the session back as it was."""
-    before = {}
-    for key, value in settings.items():
-        with suppress(PySparkException):  # serverless platforms refuse most settings
-            old = spark.conf.get(key, None)
-            spark.conf.set(key, value)
-            before[key] = old
+def temporarily(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """Apply settings that only help speed, and put the session back as it was.
+
+    Runs on other threads may do the same meanwhile, and end in any order. So a setting has the
+    value of the latest request that still stands, and the user's own once there is none.
+    """
+    session, request = session_key(spark), object()
     try:
+        with _changing:
+            for key, value in settings.items():
+                with suppress(PySparkException):  # serverless platforms refuse most settings
+                    values = _requests.get((session, key)) or {_USER: spark.conf.get(key, None)}
+                    spark.conf.set(key, value)
+                    _requests[session, key] = values | {request: value}
         yield
     finally:
-        for key, old in before.items():
-            spark.conf.unset(key) if old is None else spark.conf.set(key, old)
+        with _changing:
+            for key in settings:
+                if request in _requests.get((session, key), {}):
+                    _withdraw(spark, session, key, request)
+
+
+def _withdraw(spark: SparkSession, session: int, key: str, request: object) -> None:
+    values = _requests[session, key]
+    del values[request]
+    if len(values) == 1:
+        del _requests[session, key]
+    *_, latest = values.values()
+    if latest is None:
+        spark.conf.unset(key)
+    else:
+        spark.conf.set(key, latest)
 
 
 def union(parts: list[DataFrame]) -> DataFrame:

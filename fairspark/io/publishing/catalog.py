@@ -10,12 +10,15 @@ from urllib.parse import unquote
 from fairspark.errors import InputError
 from fairspark.io.files import files_at
 from fairspark.io.files.globs import literal
+from fairspark.jvm import OWN_SESSION, spark_setting
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 # Marks a table as fairspark's, and lists the tables that were registered with it.
 _PROPERTY = "fairspark.tables"
+_SPARKS_OWN = "spark_catalog"
+_HIVE_ADVICE = "To use a Hive metastore, set --conf spark.sql.catalogImplementation=hive for Spark."
 
 
 def locations(spark: SparkSession, name: str) -> list[str]:
@@ -39,11 +42,38 @@ def files_read_by(rows: DataFrame) -> list[str]:
     return sorted({re.sub("/part-[^/]*$", "", unquote(uri)) for uri in rows.inputFiles()})
 
 
+def catalog_advice(spark: SparkSession) -> str:
+    """What to add to the message that a table is absent."""
+    if not _is_in_memory(spark):
+        return ""
+    return f"This session's catalog is in memory, and starts empty. {_HIVE_ADVICE}"
+
+
+def _is_in_memory(spark: SparkSession) -> bool:
+    """Of Spark's own catalog. Delta's wraps it, but other plug-ins have a store of their own."""
+    plug_in = spark_setting(spark, "sql.catalog.spark_catalog")
+    is_replaced = plug_in not in ("", "builtin") and not plug_in.endswith(".DeltaCatalog")
+    return spark_setting(spark, "sql.catalogImplementation") == "in-memory" and not is_replaced
+
+
+def _would_vanish(spark: SparkSession, prefix: str) -> bool:
+    if not spark_setting(spark, OWN_SESSION) or not _is_in_memory(spark):
+        return False
+    first, dot, _ = prefix.partition(".")
+    names_catalog = dot and (first == _SPARKS_OWN or spark_setting(spark, f"sql.catalog.{first}"))
+    return (first if names_catalog else spark.catalog.currentCatalog()) == _SPARKS_OWN
+
+
 def check_register(spark: SparkSession, prefix: str, names: Collection[str]) -> None:
     """Raise InputError if `register` would refuse, so that a run can stop before it solves."""
     if not re.fullmatch(r"([\w-]+\.)*\w+", prefix):
         raise InputError(
             f"--register is {prefix!r}. Use letters, digits and _, as in reports.weekly."
+        )
+    if _would_vanish(spark, prefix):
+        raise InputError(
+            f"--register would lose its tables, since this session's catalog is in memory. "
+            f"{_HIVE_ADVICE}"
         )
     schema = prefix.rpartition(".")[0]
     if schema and not spark.catalog.databaseExists(_quoted(schema)):

@@ -2,10 +2,12 @@
 
 A run writes an empty claim, then lists the folder, and backs off if it sees another live claim.
 Of two runs, the later to list always sees the other.
+
+The holder renews its claim every few seconds. Whether a run on another host is alive can only be
+told from that, so a newcomer watches the claim until it is renewed or its lease ends.
 """
 
 import hashlib
-import logging
 import os
 import random
 import re
@@ -19,13 +21,12 @@ from pathlib import Path
 
 from fairspark.errors import FairsparkError, InputError
 from fairspark.io.files import Entry, Files
+from fairspark.progress import log
 
-LEASE_SECONDS = 600.0
-_RENEWALS_A_LEASE = 20
+LEASE_SECONDS = 45.0  # outlasts a long garbage collection, or a slow request to an object store
+_RENEWALS_A_LEASE = 15
 _ATTEMPTS = 4
 _CLAIM = re.compile(r"/_fairspark-(?P<host>[0-9a-f]{12})-(?P<process>\d+)-[0-9a-f]{8}\.lock$")
-
-log = logging.getLogger(__name__)
 
 
 class FolderInUse(InputError):
@@ -43,6 +44,7 @@ class Lock:
         renewal = threading.Thread(target=self._renew, name="fairspark-lease", daemon=True)
         try:
             self._acquire()
+            self._files.delete_when_jvm_exits(self._claim)
             renewal.start()
             yield self
         finally:
@@ -64,16 +66,30 @@ class Lock:
             claims = {claim.path: claim for claim in _claims(self._files, self._folder)}
             own = claims.pop(self._claim, None)
             # Ages go by the file system's clock alone, as hosts may disagree on the time.
-            if own and not any(_is_live(claim, own.modified) for claim in claims.values()):
+            rivals = [claim for claim in claims.values() if own and _is_live(claim, own.modified)]
+            if own and not rivals:
                 for dead in claims:
                     self._files.delete(dead)
                 return
             self._files.delete(self._claim)
+            remote = [claim for claim in rivals if _local_process(claim) is None]
+            if own and any(self._is_renewed(claim, own.modified) for claim in remote):
+                break
             time.sleep(random.uniform(0, 0.1))  # two runs may both have backed off
         raise FolderInUse(
-            f"Another run is writing to {self._folder}. Wait for it, or choose another --output. "
-            f"If it died on another host, its lock ends within {LEASE_SECONDS / 60:.0f} minutes."
+            f"Another run is writing to {self._folder}. Wait for it, or choose another --output."
         )
+
+    def _is_renewed(self, claim: Entry, now: float) -> bool:
+        """Waits until the claim is renewed, released, or too old to count."""
+        remaining = min(LEASE_SECONDS, claim.modified + LEASE_SECONDS - now)
+        log.info("Waiting up to %.0f s to see if the run that locked the output lives", remaining)
+        deadline, first = time.monotonic() + remaining, self._files.entry(claim.path)
+        while first and time.monotonic() < deadline:
+            time.sleep(LEASE_SECONDS / _RENEWALS_A_LEASE / 3)
+            if (current := self._files.entry(claim.path)) != first:
+                return current is not None
+        return False
 
     def _renew(self) -> None:
         while not self._released.wait(LEASE_SECONDS / _RENEWALS_A_LEASE):
@@ -94,10 +110,14 @@ def _claims(files: Files, folder: str) -> list[Entry]:
 
 
 def _is_live(claim: Entry, now: float) -> bool:
+    process = _local_process(claim)
+    return now - claim.modified < LEASE_SECONDS and (process is None or _is_running(process))
+
+
+def _local_process(claim: Entry) -> int | None:
+    """The id of the process that made the claim, if it ran on this host."""
     owner = _CLAIM.search(claim.path)
-    if owner and owner["host"] == _host() and not _is_running(int(owner["process"])):
-        return False
-    return now - claim.modified < LEASE_SECONDS
+    return int(owner["process"]) if owner and owner["host"] == _host() else None
 
 
 def _host() -> str:
