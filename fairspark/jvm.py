@@ -9,12 +9,12 @@ OWN_SESSION = "fairspark.ownSession"  # the setting that marks a session which f
 _CANCEL_SECONDS = 10
 
 
-def spark_setting(spark: Any, key: str) -> str:
-    """The value of spark.KEY, or "" if it has none."""
+def spark_setting(spark: Any, key: str, if_unset: str = "") -> str:
+    """The value of spark.KEY. It is "" on serverless platforms, which hide their settings."""
     from pyspark.errors import PySparkException
 
-    with suppress(PySparkException):  # serverless platforms hide their settings
-        return spark.conf.get(f"spark.{key}", None) or ""
+    with suppress(PySparkException):
+        return spark.conf.get(f"spark.{key}", None) or if_unset
     return ""
 
 

@@ -1,9 +1,11 @@
 import pyarrow as pa
 import pytest
 
+from fairspark.engine.spark.settings import temporarily
 from fairspark.errors import InputError
-from fairspark.io.publishing.catalog import register
+from fairspark.io.publishing.catalog import catalog_advice, check_register, register
 from fairspark.io.publishing.publication import publication
+from fairspark.jvm import OWN_SESSION
 
 
 @pytest.fixture
@@ -42,3 +44,11 @@ def test_a_table_of_the_users_is_kept(spark, schema, tmp_path):
 def test_a_bad_prefix_is_refused(spark, tmp_path, prefix):
     with pytest.raises(InputError, match="--register"):
         register(spark, str(tmp_path), prefix, ["nodes"])
+
+
+def test_tables_that_would_end_with_the_job_are_refused(spark, schema):
+    assert "spark.sql.catalogImplementation=hive" in catalog_advice(spark)
+    with temporarily(spark, {f"spark.{OWN_SESSION}": "true"}):
+        for prefix in "weekly", f"{schema}.weekly", f"spark_catalog.{schema}.weekly":
+            with pytest.raises(InputError, match="catalogImplementation=hive"):
+                check_register(spark, prefix, ["nodes"])

@@ -40,15 +40,26 @@ def test_a_live_process_blocks_and_a_killed_one_does_not(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["summary.json"]
 
 
-def test_a_claim_from_another_host_holds_until_its_lease_ends(tmp_path):
+def test_a_retry_waits_out_the_claim_of_a_run_that_died_on_another_host(tmp_path):
     claim = tmp_path / "_fairspark-0123456789ab-999999999-01234567.lock"
     claim.touch()
-    with pytest.raises(InputError, match="Another run"):
-        publish(tmp_path, "early")
-    expired = time.time() - lock.LEASE_SECONDS - 1
-    os.utime(claim, (expired, expired))
-    publish(tmp_path, "late")
+    lease_end = time.time() + 0.5
+    os.utime(claim, (lease_end - lock.LEASE_SECONDS,) * 2)
+    publish(tmp_path, "retry")
+    assert time.time() > lease_end and lock.LEASE_SECONDS <= 60
     assert [path.name for path in tmp_path.iterdir()] == ["summary.json"]
+
+
+def test_a_live_run_on_another_host_is_refused_once_it_renews_its_claim(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "_RENEWALS_A_LEASE", 450)
+    with publication(None, str(tmp_path)) as holder:
+        monkeypatch.setattr(lock, "_host", lambda: "0123456789ab")
+        start = time.monotonic()
+        with pytest.raises(InputError, match="Another run"):
+            publish(tmp_path, "second")
+        assert time.monotonic() - start < lock.LEASE_SECONDS / 2
+        holder.commit({"which": "holder"})
+    assert read_summary(None, str(tmp_path))["which"] == "holder"
 
 
 def test_the_holder_renews_its_lease(tmp_path, monkeypatch):

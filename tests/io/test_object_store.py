@@ -1,12 +1,8 @@
 """Publishing on S3, served by moto on this machine, through pyarrow and through Hadoop's S3A."""
 
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import pyarrow as pa
-import pyspark
 import pytest
 from pyarrow import fs
 from pyspark.sql import SparkSession
@@ -20,6 +16,7 @@ from fairspark.io.publishing import publication as publishing
 from fairspark.io.publishing.publication import publication, read_summary
 from tests.conftest import ROOT
 from tests.io.test_files import check_contract
+from tests.platforms.submitting import HADOOP_VERSION, cluster_environment, succeed
 
 FOLDER = "s3a://lake/weekly é/out"
 
@@ -92,20 +89,15 @@ def test_pyarrow(endpoint, monkeypatch):
 
 
 @pytest.mark.jars
-def test_s3a(endpoint):
+def test_s3a(endpoint, tmp_path):
     """In a process of its own, because a running JVM takes no further jars."""
-    environment = {key: value for key, value in os.environ.items() if key != "SPARK_REMOTE"}
-    command = [sys.executable, "-m", __name__, endpoint]
-    environment |= {"SPARK_LOCAL_IP": "127.0.0.1"}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-5000:]
+    environment = cluster_environment(tmp_path / "conf") | {"AWS_EC2_METADATA_DISABLED": "true"}
+    succeed([sys.executable, "-m", __name__, endpoint], cwd=ROOT, env=environment)
 
 
 def s3a_session(endpoint):
-    client = next((Path(pyspark.__file__).parent / "jars").glob("hadoop-client-api-*.jar"))
-    hadoop_version = client.stem.rpartition("-")[2]
-    builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
-    builder.config("spark.jars.packages", f"org.apache.hadoop:hadoop-aws:{hadoop_version}")
+    builder = SparkSession.builder
+    builder.config("spark.jars.packages", f"org.apache.hadoop:hadoop-aws:{HADOOP_VERSION}")
     for key, value in {
         "endpoint": endpoint,
         "endpoint.region": "us-east-1",

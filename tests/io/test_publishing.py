@@ -26,6 +26,10 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+def mode(path):
+    return path.stat().st_mode & 0o777
+
+
 def put(path, text="mine"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
@@ -170,3 +174,35 @@ def test_spark_tables_are_published_from_threads_to_an_awkward_path(spark, tmp_p
     assert LocalFiles().list(folder) == ["groups", "nodes", "summary.json"]
     read = spark.read.parquet(literal(f"{folder}/nodes"), literal(f"{folder}/groups"))
     assert sorted(row.id for row in read.collect()) == sorted([*range(5), *range(5)])
+
+
+def test_only_the_finished_result_is_open_to_others(tmp_path):
+    (tmp_path / "usual").mkdir()
+    with publication(None, str(tmp_path / "out")) as run:
+        run.write_table("nodes", pa.table({"id": [1]}))
+        (staging,) = tmp_path.glob("out/_fairspark-staging-*")
+        assert mode(staging) == mode(staging / "scratch") == 0o700
+        run.commit({})
+    assert mode(tmp_path / "out") == mode(tmp_path / "out/nodes") == mode(tmp_path / "usual")
+
+
+def test_a_large_table_is_written_in_parts_that_spark_reads_as_its_own(spark, tmp_path):
+    ids = np.arange(500_001)
+    labels = pa.array(["a", "b"], pa.large_string())
+    table = pa.table(
+        {
+            "id": ids,
+            "group": pa.DictionaryArray.from_arrays((ids % 2).astype("int8"), labels),
+            "pagerank": ids / 7,
+        }
+    )
+    with publication(None, str(tmp_path)) as run:
+        run.write_table("nodes", table)
+        assert len(run.commit({})["files_written"]) == 2
+    plain = pa.schema({"id": pa.int64(), "group": pa.string(), "pagerank": pa.float64()})
+    assert pq.read_table(tmp_path / "nodes").equals(table.cast(plain))
+    columns = pq.read_metadata(tmp_path / "nodes/part-00000.parquet").row_group(0)
+    assert [columns.column(at).has_dictionary_page for at in range(3)] == [False, True, False]
+    read = spark.read.parquet(str(tmp_path / "nodes"))
+    assert read.dtypes == [("id", "bigint"), ("group", "string"), ("pagerank", "double")]
+    assert read.where("group = 'b' AND pagerank = id / 7").count() == 250_000

@@ -51,9 +51,10 @@ def catalog_advice(spark: SparkSession) -> str:
 
 def _is_in_memory(spark: SparkSession) -> bool:
     """Of Spark's own catalog. Delta's wraps it, but other plug-ins have a store of their own."""
-    plug_in = spark_setting(spark, "sql.catalog.spark_catalog")
+    plug_in = spark_setting(spark, f"sql.catalog.{_SPARKS_OWN}")
     is_replaced = plug_in not in ("", "builtin") and not plug_in.endswith(".DeltaCatalog")
-    return spark_setting(spark, "sql.catalogImplementation") == "in-memory" and not is_replaced
+    kind = spark_setting(spark, "sql.catalogImplementation", if_unset="in-memory")
+    return kind == "in-memory" and not is_replaced
 
 
 def _would_vanish(spark: SparkSession, prefix: str) -> bool:
@@ -72,7 +73,7 @@ def check_register(spark: SparkSession, prefix: str, names: Collection[str]) -> 
         )
     if _would_vanish(spark, prefix):
         raise InputError(
-            f"--register would lose its tables, since this session's catalog is in memory. "
+            "--register would lose its tables, since this session's catalog is in memory. "
             f"{_HIVE_ADVICE}"
         )
     schema = prefix.rpartition(".")[0]
