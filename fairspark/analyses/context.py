@@ -1,36 +1,49 @@
-"""What every analysis starts from."""
+"""What every analysis starts from. Whatever is wrong with the groups stops here, before a solve."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
-import numpy as np
 import pyarrow as pa
 
 from fairspark.analyses.preparation import Prepared
-from fairspark.engine.array import Distributed, gather, map_blocks
+from fairspark.engine.array import Distributed
 from fairspark.engine.solver import Solver
 from fairspark.errors import InputError
-from fairspark.graph.attributes import count_labels, groups_of
+from fairspark.graph.attributes import labelled_by, spellings_by_column
+from fairspark.graph.bins import QUARTILES, binned, is_measurement, parse_bins
+from fairspark.graph.columns import node_numbers
+from fairspark.graph.covariates import (
+    LIKELY,
+    Covariates,
+    likely_groups,
+    read_probabilities,
+    read_scores,
+)
 from fairspark.graph.graph import Graph
 from fairspark.graph.groups import Groups
-from fairspark.graph.intersection import intersection
-from fairspark.graph.labels import Labels
+from fairspark.graph.intersection import Strata, intersections, strata_of
+from fairspark.graph.labels import code_of, find_label, has_too_many
 from fairspark.progress import Stopwatch
+from fairspark.settings.findings import Findings
 from fairspark.settings.jobs import GraphSettings
-from fairspark.walks.targets import Targets, named_shares, target_shares
+from fairspark.walks.targets import Attribute, Targets, with_targets
 
 Settings = TypeVar("Settings", bound=GraphSettings)
+
+_MAX_CELLS = 50_000  # strata times groups: the chance ranges take a sample for each
 
 
 @dataclass(frozen=True)
 class JobContext(Generic[Settings]):
     graph: Graph
     settings: Settings
-    attributes: list[tuple[Groups, np.ndarray]]  # each with its groups' target shares
-    protected: int | None
+    attributes: list[Attribute]  # the group columns, then their intersections
+    protected: int | None  # its code in the first attribute
     side_tables: dict[str, Distributed[pa.Table]]
     solver: Solver
     stopwatch: Stopwatch
+    covariates: Covariates = field(default_factory=Covariates)
 
     @property
     def targets(self) -> Targets:
@@ -41,29 +54,96 @@ class JobContext(Generic[Settings]):
 def job_context(
     prepared: Prepared, settings: Settings, stopwatch: Stopwatch
 ) -> JobContext[Settings]:
-    graph, labels = prepared.graph, []
-    if graph.node_table is not None:
-        rows = graph.node_table.rows
-        present = gather(map_blocks(lambda own: own.column_names, rows))[0][0]
-        if set(settings.group_column) <= set(present):
-            labels = count_labels(rows, list(settings.group_column))
-    protected, named = protected_code(settings, labels), named_shares(settings, labels)
-    graph = replace(graph, attributes=[groups_of(graph, column) for column in labels])
-    attributes = [(g, target_shares(g, n)) for g, n in zip(graph.attributes, named, strict=True)]
-    if settings.intersect:
-        combined = intersection(graph.attributes)
-        attributes.append((combined, target_shares(combined, {})))
-    solver = Solver(settings.tolerance, settings.max_passes, graph.mixed_precision)
-    side_tables = dict(prepared.side_tables)
-    return JobContext(graph, settings, attributes, protected, side_tables, solver, stopwatch)
+    graph, label = prepared.graph, settings.protected
+    asked = settings if isinstance(settings, Findings) else Findings()
+    columns = _read_columns(graph, settings, asked.controls)
+    groups = [columns[name] for name in settings.group_column if name in columns]
+    probabilities = None
+    if asked.probability_column:
+        probabilities = read_probabilities(graph, asked.probability_column)
+        if not groups:
+            groups, label = [likely_groups(asked.probability_column, probabilities)], LIKELY
+    graph = replace(graph, attributes=groups)
+
+    protected = _protected_code(groups, label, settings)
+    attributes = with_targets(
+        groups + (intersections(groups) if settings.intersect else []), settings, protected
+    )
+    covariates = Covariates(
+        _strata([columns[name] for name in asked.controls], attributes) if asked.controls else None,
+        read_scores(graph, asked.score_column) if asked.score_column else None,
+        probabilities.values if probabilities else None,
+    )
+    return JobContext(
+        graph=graph,
+        settings=settings,
+        attributes=attributes,
+        protected=protected,
+        side_tables=dict(prepared.side_tables),
+        solver=Solver(settings.tolerance, settings.max_passes, graph.mixed_precision),
+        stopwatch=stopwatch,
+        covariates=covariates,
+    )
 
 
-def protected_code(settings: GraphSettings, labels: list[Labels]) -> int | None:
-    if not settings.needs_protected:
+def _read_columns(
+    graph: Graph, settings: GraphSettings, controls: tuple[str, ...]
+) -> dict[str, Groups]:
+    """The groups by each group column and each control that the node table has."""
+    names = [*settings.group_column, *controls]
+    cuts = parse_bins(settings.bins, names)
+    found = {}
+    for name, spellings in spellings_by_column(graph, names).items():
+        if (
+            name not in cuts
+            and is_measurement(spellings)
+            and not _is_named(name, spellings, settings)
+        ):
+            cuts[name] = QUARTILES
+        if name in cuts:
+            found[name] = binned(name, node_numbers(graph, name, "--bins"), cuts[name])
+        else:
+            found[name] = labelled_by(graph, name, spellings)
+        # A ranking needs no groups, so it may pass over an empty column that nobody asked for.
+        is_needed = settings.needs_protected or len(names) > 1
+        if is_needed and not found[name].names:
+            setting = "--controls" if name in controls else "--group-column"
+            raise InputError(f"{setting} names '{name}', which is empty for every node.")
+    return {name: groups for name, groups in found.items() if groups.names}
+
+
+def _is_named(column: str, spellings: Counter[str], settings: GraphSettings) -> bool:
+    """Whether --protected names one of the column's values, which shows that they are labels."""
+    if column != settings.group_column[0] or settings.protected is None or has_too_many(spellings):
+        return False
+    return find_label(settings.protected, list(spellings)) is not None
+
+
+def _protected_code(groups: list[Groups], label: str | None, settings: GraphSettings) -> int | None:
+    """None if the job needs no protected group, or is an audit that is to find one itself."""
+    is_audit = isinstance(settings, Findings)
+    if not is_audit and not settings.needs_protected:
         return None
-    code = labels[0].code(settings.protected, "--protected")
-    if len(labels[0].names) < 2:
-        raise InputError(
-            f"Every labelled node is in '{labels[0].names[0]}': there is no other group."
-        )
+    first, code = groups[0], None
+    if label is not None or not is_audit:
+        code = code_of(label, first.names, first.attribute, "--protected")
+    if len(first.names) < 2:
+        raise InputError(f"Every labelled node is in '{first.names[0]}': there is no other group.")
     return code
+
+
+def _strata(controls: list[Groups], attributes: list[Attribute]) -> Strata:
+    first = attributes[0].groups.attribute
+    if any(control.attribute == first for control in controls):
+        raise InputError(
+            f"--controls names '{first}', which holds the groups themselves. Nodes that are alike "
+            "in it are all in one group, so there is nobody to compare them with."
+        )
+    strata = strata_of(controls)
+    group_count = sum(len(groups.names) for groups, _ in attributes)
+    if strata.count * group_count > _MAX_CELLS:
+        raise InputError(
+            f"--controls makes {strata.count:,} strata, too many for {group_count:,} groups: the "
+            f"limit is {_MAX_CELLS // group_count:,}. Name fewer columns, or use --bins."
+        )
+    return strata

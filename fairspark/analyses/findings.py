@@ -1,87 +1,162 @@
-"""The rows of `groups/`, and the headline figures of the summary."""
+"""The rows of `groups/` and the headline of the summary, which every job reports."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
-from fairspark.engine.array import Distributed, gather_sums
+from fairspark.engine.array import Array
 from fairspark.engine.program import Outcome
-from fairspark.metrics.shares import Row, of_labelled, share_columns
+from fairspark.graph.groups import Groups
+from fairspark.metrics.chance import with_q_values
+from fairspark.metrics.measuring import GroupColumns, Measurement, joined_columns, measure, together
+from fairspark.metrics.shares import of_labelled, shares_of
+from fairspark.results.conversion import to_table
+from fairspark.results.sections.groups import Chance, GroupMetrics
 from fairspark.results.summary import Summary
+from fairspark.walks.targets import Attribute
 
-Columns = dict[str, Any]  # a list or an array for each column, with an entry for each group
+_PAGERANK_SOLVES = "pagerank", "rank_from"
 
 
 def group_findings(
     context: JobContext[Any],
-    pagerank: Distributed[np.ndarray],
+    pagerank: Array,
     *,
-    fair: Distributed[np.ndarray] | None = None,
-    after: Distributed[np.ndarray] | None = None,
+    fair: Array | None = None,
+    after: Array | None = None,
 ) -> Outcome:
     """The headline and the table of groups. `after` is PageRank after the user's changes."""
-    by_attribute = shares_by_attribute(context, pagerank, fair)
-    if after is not None:
-        for columns, new in zip(by_attribute, shares_by_attribute(context, after), strict=True):
-            columns |= {f"{name}_after": new[name] for name in ("pagerank_share", "ratio")}
-    facts, tables = findings(context, by_attribute)
-    return Outcome(Summary(**facts), tables)
+    if not context.attributes:
+        return Outcome(Summary())
+    shares = (share_columns(attribute, pagerank, fair, after) for attribute in context.attributes)
+    return findings(context, group_rows(measure(together(*shares))))
 
 
-def shares_by_attribute(
-    context: JobContext[Any],
-    pagerank: Distributed[np.ndarray],
-    fair: Distributed[np.ndarray] | None = None,
-) -> list[Columns]:
-    rankings = [pagerank] if fair is None else [pagerank, fair]
-    wanted = [groups.sums(scores) for groups, _ in context.attributes for scores in rankings]
-    sums = iter(gather_sums(*wanted) if wanted else [])
-    found = []
-    for groups, targets in context.attributes:
-        found.append(share_columns(groups, targets, next(sums)))
-        if fair is not None:
-            found[-1]["fair_pagerank_share"] = of_labelled(next(sums))
-    return found
+def share_columns(
+    attribute: Attribute, pagerank: Array, fair: Array | None = None, after: Array | None = None
+) -> Measurement[GroupColumns]:
+    return joined_columns(
+        _pagerank_columns(attribute, pagerank),
+        *([] if fair is None else [_fair_columns(attribute.groups, fair)]),
+        *([] if after is None else [_columns_after(attribute, after)]),
+    )
 
 
-def findings(
-    context: JobContext[Any], by_attribute: list[Columns]
-) -> tuple[dict[str, Any], dict[str, pa.Table]]:
-    """Facts for the summary, and the table of groups."""
-    if not by_attribute:
-        return {}, {}
-    rows = [row for columns in by_attribute for row in _rows(columns)]
-    facts: dict[str, Any] = {}
+def group_rows(by_attribute: list[GroupColumns]) -> list[GroupMetrics]:
+    """A row for each group, with every p-value corrected for the number of groups."""
+    rows = [
+        dict(zip(columns, values, strict=True))
+        for columns in by_attribute
+        for values in zip(*map(_as_list, columns.values()), strict=True)
+    ]
+    _add_q_values(rows)
+    return [_typed_row(**row) for row in rows]
+
+
+def findings(context: JobContext[Any], rows: list[GroupMetrics]) -> Outcome:
+    """The rows are in the order of the attributes and their codes."""
+    headline = Summary()
     if context.protected is not None:
-        own = rows[context.protected]
-        labelled_mass = 1 - (own["highest_share"] - own["lowest_share"])
-        facts = {
-            "protected": own["group"],
-            "phi": own["target_share"],
-            **{key: own[key] for key in ("population_share", "pagerank_share", "ratio")},
-            "share_range": [own["lowest_share"], own["highest_share"]],
-            "error_bound": context.solver.tolerance / labelled_mass,
-        }
-    return facts | {"groups": rows}, {"groups": _as_table(rows)}
+        headline = _headline(context, rows[context.protected])
+    return Outcome(replace(headline, groups=rows), {"groups": to_table(rows)})
 
 
-def _as_table(rows: list[Row]) -> pa.Table:
-    """Dictionaries become maps, and what a row lacks becomes null."""
-    names = dict.fromkeys(name for row in rows for name in row)
-    return pa.table({name: _array(name, [row.get(name) for row in rows]) for name in names})
+def furthest_short(context: JobContext[Any], pagerank: Array) -> int:
+    """The code of the first column's worst-off group, among those that a report may name."""
+    rows = group_findings(context, pagerank).summary.groups or []
+    first, least = rows[: len(context.graph.groups.names)], context.settings.min_group_size
+    return first.index(min(first, key=lambda row: (row.nodes < least, _gravity(row))))
 
 
-def _array(name: str, values: list[Any]) -> pa.Array:
-    kind = None
-    if any(isinstance(value, dict) for value in values):
-        kind = pa.map_(pa.int64() if "top_" in name else pa.string(), pa.float64())
-    elif any(isinstance(value, float) for value in values):
-        kind = pa.float64()
-    return pa.array(values, kind, from_pandas=True)
+def worst_first(found: Outcome) -> Outcome:
+    """The findings as a scan reports them."""
+    rows = sorted(found.summary.groups or [], key=_gravity)
+    return found | Outcome(Summary(scanned=True, groups=rows), {"groups": to_table(rows)})
 
 
-def _rows(columns: Columns) -> list[Row]:
-    lists = [own.tolist() if isinstance(own, np.ndarray) else own for own in columns.values()]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+def _gravity(row: GroupMetrics) -> tuple[bool, float]:
+    """Groups that fall short beyond chance come first, and then the lowest ratios."""
+    assert row.ratio is not None
+    return not row.falls_short, row.ratio
+
+
+def _headline(context: JobContext[Any], row: GroupMetrics) -> Summary:
+    assert row.lowest_share is not None and row.highest_share is not None
+    labelled_mass = 1 - (row.highest_share - row.lowest_share)
+    bounds = [s.error_bound for s in context.solver.solves if s.name in _PAGERANK_SOLVES]
+    return Summary(
+        protected=row.group,
+        phi=row.target_share,
+        population_share=row.population_share,
+        pagerank_share=row.pagerank_share,
+        ratio=row.ratio,
+        share_range=[row.lowest_share, row.highest_share],
+        error_bound=max(bounds, default=context.solver.tolerance) / labelled_mass,
+    )
+
+
+def _pagerank_columns(attribute: Attribute, pagerank: Array) -> Measurement[GroupColumns]:
+    groups, targets = attribute
+    found = yield from shares_of(groups, pagerank)
+    return _identity(groups) | {
+        "nodes": groups.sizes[:-1],
+        "population_share": of_labelled(groups.sizes),
+        "target_share": targets,
+        "pagerank_share": found.shares,
+        "ratio": found.ratios(targets),
+        "difference": found.shares - targets,
+        "lowest_share": found.sums[:-1] / found.sums.sum(),
+        "highest_share": (found.sums[:-1] + found.sums[-1]) / found.sums.sum(),
+        "chance": found.chance(targets),
+    }
+
+
+def _identity(groups: Groups) -> GroupColumns:
+    count = len(groups.names)
+    columns: GroupColumns = {"attribute": [groups.attribute] * count, "group": groups.names}
+    if groups.binned:
+        columns["bin"] = range(count)
+    if groups.combination:
+        columns["columns"] = [groups.combination.columns] * count
+        columns["labels"] = groups.combination.labels
+    return columns
+
+
+def _fair_columns(groups: Groups, fair: Array) -> Measurement[GroupColumns]:
+    (sums,) = yield (groups.totals(fair),)
+    return {"fair_pagerank_share": of_labelled(sums)}
+
+
+def _columns_after(attribute: Attribute, after: Array) -> Measurement[GroupColumns]:
+    found = yield from shares_of(attribute.groups, after)
+    return {
+        "pagerank_share_after": found.shares,
+        "ratio_after": found.ratios(attribute.targets),
+        "chance_after": found.chance(attribute.targets),
+    }
+
+
+def _as_list(values: Any) -> list[Any]:
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def _add_q_values(rows: list[dict[Any, Any]]) -> None:
+    """Each kind of ratio is corrected on its own, and so is each size of the top."""
+    for key, value in rows[0].items():
+        if isinstance(value, Chance):
+            for row, chance in zip(rows, with_q_values([row[key] for row in rows]), strict=True):
+                row[key] = chance
+        elif isinstance(value, dict):
+            _add_q_values([row[key] for row in rows if key in row])
+
+
+def _typed_row(chance: Chance, **figures: Any) -> GroupMetrics:
+    return GroupMetrics(
+        chance_low=chance.low,
+        chance_high=chance.high,
+        p_value=chance.p_value,
+        q_value=chance.q_value,
+        **figures,
+    )

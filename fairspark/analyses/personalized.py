@@ -1,12 +1,18 @@
-"""Group-restricted personalized PageRank, in both senses."""
+"""PageRank, with its two personalized kinds for each group.
+
+With Q = γ·(I − (1−γ)·P)⁻¹, whose row i is node i's personalized PageRank, `mass_to[g]` is Q·1_g and
+`rank_from[g]` is the mean of g's rows. Each is one solve, so Q itself is never formed.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.array import Distributed, all_reduce, map_blocks
+from fairspark.analyses.previous import EarlierNodes
+from fairspark.engine.array import Array, Distributed, map_blocks
 from fairspark.engine.solver import Columns, Solver, System
+from fairspark.graph.groups import Groups
 from fairspark.walks.targets import Targets
 from fairspark.walks.walk import Walk
 
@@ -14,57 +20,59 @@ GROUPS_AT_ONCE = 4  # more columns share a pass's overhead, but the solver holds
 
 
 @dataclass(frozen=True)
-class Personalized:
-    """Both have a column for each code that has nodes, so the unlabelled may come last."""
+class Solved:
+    """`rank_from` and `mass_to` have a column for each group, and for the unlabelled if any."""
 
-    pagerank: Columns
+    pagerank: Array
     rank_from: Columns  # PageRank whose jumps land on one group only
     mass_to: Columns  # the part of each node's personalized PageRank that lands on a group
+    batched: list[Columns]  # the solutions of the other systems, which shared the passes
 
     def protected_and_labelled(self, targets: Targets) -> Columns:
-        protected, groups = targets.protected, targets.groups
-        if not groups.sizes[-1]:
-            return self.mass_to[:, [protected]]
-        return map_blocks(
-            lambda m: np.column_stack([m[:, protected], m[:, :-1].sum(axis=1)]), self.mass_to
-        )
+        """The mass on the protected group and, unless all nodes are labelled, on the labelled."""
+        protected = self.mass_to[:, [targets.protected]]
+        if not targets.groups.sizes[-1]:
+            return protected
+        return np.column_stack([protected, self.mass_to[:, :-1].sum(axis=1)])
 
 
 def solve_personalized(
-    walk: Walk, targets: Targets, solver: Solver, riders: list[System]
-) -> tuple[Personalized, list[Columns]]:
-    """The riders are other systems, which share the first passes. Their solutions come second."""
-    groups = targets.groups
+    walk: Walk, groups: Groups, solver: Solver, batched: list[System], earlier: EarlierNodes | None
+) -> Solved:
+    """PageRank takes no solve of its own: it is the mean of `rank_from`, weighted by size."""
     codes = np.flatnonzero(groups.sizes).tolist()
-    rank_from, mass_to, ridden = [], [], []
+    has_two = len(codes) == 2  # then one group's mass is what the other leaves
+    earlier_ranks = earlier.rank_from() if earlier else None
+    earlier_masses = earlier.mass_to() if earlier else None
+    rank_from, mass_to, solutions = [], [], []
     for first in range(0, len(codes), GROUPS_AT_ONCE):
         batch = codes[first : first + GROUPS_AT_ONCE]
-        forward = walk.ranking("rank_from", groups.members(batch, 1 / groups.sizes[batch]))
-        # With two kinds of node, one mass is what the other leaves.
-        backward = walk.expectation(
-            "mass_to", groups.members(batch[:1] if len(codes) == 2 else batch)
+        ends = batch[:1] if has_two else batch
+        jumps = groups.members(batch, 1 / groups.sizes[batch])
+        ranks, masses, *others = solver.solve(
+            walk.ranking("rank_from", jumps, _start(earlier_ranks, batch)),
+            walk.expectation("mass_to", groups.members(ends), _start(earlier_masses, ends)),
+            *(batched if first == 0 else []),
         )
-        ranks, masses, *others = solver.solve(forward, backward, *(riders if first == 0 else []))
         rank_from.append(ranks)
-        mass_to.append(masses)
-        ridden += others
-    if len(codes) == 2:
-        mass_to.append(1 - mass_to[0])
+        mass_to += [masses, 1 - masses] if has_two else [masses]
+        solutions += others
     ranks = np.column_stack(rank_from)
-    pagerank = ranks @ (groups.sizes[codes] / groups.sizes.sum())[:, None]
-    masses = np.column_stack(mass_to).clip(0, 1)
-    return Personalized(pagerank, _nonnegative(ranks), masses), ridden
-
-
-def _nonnegative(distributions: Columns) -> Columns:
-    """Extrapolation may leave a zero slightly negative. Clipping and rescaling adds no error."""
-    clipped = map_blocks(np.maximum, distributions, 0)
-    return clipped / all_reduce(map_blocks(np.sum, clipped, 0))
+    pagerank = ranks @ (groups.sizes[codes] / groups.sizes.sum())
+    # Extrapolation may leave a zero slightly negative. Clipping and rescaling adds no error.
+    ranks = np.maximum(ranks, 0)
+    return Solved(
+        pagerank, ranks / ranks.sum(axis=0), np.column_stack(mass_to).clip(0, 1), solutions
+    )
 
 
 def by_label(names: list[str], columns: Columns) -> Distributed[pa.Array]:
     """A map from each group's label to its column."""
     return map_blocks(_map, names, columns)
+
+
+def _start(earlier: Columns | None, codes: list[int]) -> Columns | None:
+    return None if earlier is None else earlier[:, codes]
 
 
 def _map(names: list[str], columns: np.ndarray) -> pa.Array:

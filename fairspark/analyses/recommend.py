@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
-from fairspark.analyses.findings import Columns, findings, shares_by_attribute
+from fairspark.analyses.findings import group_findings
 from fairspark.engine.array import Array, Distributed, gather_sums, map_blocks
 from fairspark.engine.program import Outcome
 from fairspark.links.changes import read_changes
@@ -33,14 +33,11 @@ def recommend(context: JobContext[RecommendSettings]) -> Outcome:
     rules = read_rules(context.graph, context.side_tables)
     with context.stopwatch.stage("solve"):
         start = problem.solve()
-        by_attribute = shares_by_attribute(context, start.pagerank[:, 0])
     with context.stopwatch.stage("recommend"):
-        if changes is None:
-            advice = recommendations(problem, rules, start)
-        else:
-            advice = _what_if(context, start, changes, by_attribute)
-    facts, tables = findings(context, by_attribute)
-    return Outcome(Summary(**facts), tables) | advice
+        if changes is not None:
+            return _what_if(context, start, changes)
+        advice = recommendations(problem, rules, start)
+    return group_findings(context, start.pagerank[:, 0]) | advice
 
 
 def recommendations_for(context: JobContext[Any], pagerank: Array, masses: Array) -> Outcome:
@@ -104,16 +101,13 @@ def _what_if(
     context: JobContext[Any],
     start: Standing,
     changes: Distributed[pa.Table],
-    by_attribute: list[Columns],
 ) -> Outcome:
-    """It adds the shares after the changes to the columns of the groups."""
     problem = link_problem(context)
     moves, counts = read_changes(context.graph, start, changes)
     after = problem.solve(moves, start)
-    changed = shares_by_attribute(context, after.pagerank[:, 0])
-    for columns, new in zip(by_attribute, changed, strict=True):
-        columns |= {f"{name}_after": new[name] for name in ("pagerank_share", "ratio")}
-    return Outcome(Summary(what_if={"changes": counts, **_before_and_after(problem, start, after)}))
+    what_if = {"changes": counts, **_before_and_after(problem, start, after)}
+    found = group_findings(context, start.pagerank[:, 0], after=after.pagerank[:, 0])
+    return found | Outcome(Summary(what_if=what_if))
 
 
 def _message(problem: Problem, choice: Choice) -> str:
@@ -129,8 +123,10 @@ def _before_and_after(problem: Problem, before: Standing, after: Standing) -> di
     found: dict[str, float] = {}
     for when, standing in (("before", before), ("after", after)):
         figures = {"share": standing.share, "ratio": standing.share / targets.phi}
-        figures |= personal.unfairness_of(
-            targets, standing.masses, problem.jump_probability, problem.solver.tolerance
+        figures |= vars(
+            personal.unfairness_of(
+                targets, standing.masses, problem.jump_probability, problem.solver.tolerance
+            )
         )
         found |= {f"{name}_{when}": figure for name, figure in figures.items()}
     return found

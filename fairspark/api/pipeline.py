@@ -9,7 +9,6 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from fairspark.analyses.context import protected_code
 from fairspark.analyses.program import Analysis, program
 from fairspark.api.output import staged_result
 from fairspark.api.profile import Survey, survey
@@ -32,7 +31,6 @@ from fairspark.results.gate import judge
 from fairspark.results.history import History
 from fairspark.settings.jobs import GraphSettings
 from fairspark.settings.parsing import flag, parse
-from fairspark.walks.targets import named_shares
 
 _ID_COLUMNS = {"id", "src", "dst", "old_dst", "seed"}
 
@@ -116,9 +114,6 @@ def _analyse(
 ) -> Outcome:
     labels, blocks = surveyed
     log.info("  %d block(s)", blocks)
-    # What these refuse is refused before the edges are read.
-    protected_code(settings, labels)
-    named_shares(settings, labels)
     inputs = {"edges": Source(tables.edges, partial(partition_edges, settings.undirected))}
     if tables.nodes is not None:
         inputs["nodes"] = Source(

@@ -67,7 +67,7 @@ def _labels(nodes: DataFrame, settings: GraphSettings) -> tuple[list[Labels], in
         spellings: Counter[str | None] = Counter()
         for row in rows:
             spellings[row[index]] += row[-1]
-        labels.append(Labels.from_counts(column, spellings))
+        labels.append(Labels.from_counts({k: n for k, n in spellings.items() if k}))
     if len(rows) > _MOST_SPELLINGS:
         raise InputError(
             f"The group columns have over {_MOST_SPELLINGS:,} combinations. Name fewer columns."

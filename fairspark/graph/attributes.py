@@ -1,48 +1,60 @@
 """The node table's columns, as each node's groups."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from fairspark.engine.array import Distributed, gather_sums, map_blocks
+from fairspark.engine.array import all_reduce, compute, map_blocks
 from fairspark.errors import InputError
+from fairspark.graph.columns import by_node, refuse_conflicts, stored_column
 from fairspark.graph.graph import Graph
 from fairspark.graph.groups import Groups
-from fairspark.graph.labels import MAX_GROUPS, Labels
+from fairspark.graph.labels import (
+    MAX_GROUPS,
+    MAX_LABEL_LENGTH,
+    Labels,
+    count_spellings,
+    has_too_many,
+)
 
 
-def count_labels(rows: Distributed[pa.Table], columns: list[str]) -> list[Labels]:
-    counted = gather_sums(*(map_blocks(_spellings, rows[name]) for name in columns))
-    return list(map(Labels.from_counts, columns, counted))
+def spellings_by_column(graph: Graph, columns: Sequence[str]) -> dict[str, Counter[str]]:
+    """The rows of each spelling, for those of the columns that the node table has."""
+    if graph.node_table is None:
+        return {}
+    (counted,) = compute(all_reduce(map_blocks(_counted, graph.node_table.rows, columns), _added))
+    return counted
 
 
-def groups_of(graph: Graph, labels: Labels) -> Groups:
-    assert graph.node_table is not None
-    rows, places = graph.node_table
-    coded = map_blocks(_codes, labels, rows[labels.column], places, graph.sizes)
-    sizes, conflicts = gather_sums(
-        map_blocks(np.bincount, coded[0], None, len(labels.names) + 1), coded[1]
-    )
-    if conflicts:
+def labelled_by(graph: Graph, column: str, spellings: Counter[str]) -> Groups:
+    """A group for each label of the column."""
+    if has_too_many(spellings):
         raise InputError(
-            f"Conflicting labels: {conflicts:,} node(s) are listed with different values of "
-            f"'{labels.column}'. Give each node one label, for example with --node-filter."
+            f"The column '{column}' has more than {MAX_GROUPS} values, too many for groups. Is it "
+            "an id? Name the right column, or cut a column of numbers with --bins."
         )
-    return Groups(labels.column, labels.names, coded[0], sizes, labels.merged_rows)
+    if max(map(len, spellings), default=0) > MAX_LABEL_LENGTH:
+        raise InputError(
+            f"The column '{column}' has a label of more than {MAX_LABEL_LENGTH} characters. Is it "
+            "free text? Name a column of short labels."
+        )
+    labels = Labels.from_counts(spellings)
+    rows = map_blocks(labels.encode, stored_column(graph, column))
+    codes, disagreeing = by_node(graph, rows, rows >= 0, len(labels.names))
+    sizes = np.array([*labels.rows, graph.node_count - sum(labels.rows)])
+    if graph.counts["repeated_node_rows"]:  # then a group has fewer nodes than rows
+        sizes, conflicts = compute(np.bincount(codes, None, len(sizes)), disagreeing)
+        refuse_conflicts(conflicts, column)
+    return Groups(column, labels.names, codes, sizes, labels.merged_rows)
 
 
-def _spellings(column: pa.ChunkedArray) -> Counter[str]:
-    counted = pc.value_counts(column)[: 100 * MAX_GROUPS]
-    return Counter(dict(zip(*(part.to_pylist() for part in counted.flatten()), strict=True)))
+def _counted(rows: pa.Table, columns: Sequence[str]) -> dict[str, Counter[str]]:
+    return {name: count_spellings(rows[name]) for name in columns if name in rows.column_names}
 
 
-def _codes(
-    labels: Labels, column: pa.ChunkedArray, places: np.ndarray, size: int
-) -> tuple[np.ndarray, int]:
-    given = labels.encode(column)
-    labelled, given = places[given >= 0], given[given >= 0]
-    codes = np.full(size, len(labels.names), np.int16)
-    codes[labelled] = given
-    return codes, len(np.unique(labelled[codes[labelled] != given]))
+def _added(
+    left: dict[str, Counter[str]], right: dict[str, Counter[str]]
+) -> dict[str, Counter[str]]:
+    return {name: left[name] + right[name] for name in left}

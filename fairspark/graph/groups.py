@@ -1,12 +1,20 @@
 """The groups that an attribute divides the nodes into."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from fairspark.engine.array import Distributed, map_blocks, recomputed
+from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
+
+
+class Combination(NamedTuple):
+    """What an intersection is made of."""
+
+    columns: list[str]
+    labels: list[list[str]]  # for each group, its label in each column
 
 
 @dataclass(frozen=True)
@@ -15,19 +23,25 @@ class Groups:
 
     attribute: str
     names: list[str]
-    codes: Distributed[np.ndarray]
+    codes: Array
     sizes: np.ndarray  # by code, so the unlabelled come last
     merged_rows: int = 0  # of the node table, whose label was another spelling of a name
+    binned: bool = False  # whether the groups are rising ranges of numbers
+    combination: Combination | None = None
 
     @property
     def unlabelled(self) -> int:
         return len(self.names)
 
-    def sums(self, values: Distributed[np.ndarray] | None = None) -> Distributed[np.ndarray]:
+    def sums(self, values: Array | None = None) -> Array:
         """Each block's sum of a vector by code, or its number of nodes."""
         return map_blocks(np.bincount, self.codes, values, len(self.sizes))
 
-    def members(self, codes: list[int], weights: ArrayLike = 1.0) -> Distributed[np.ndarray]:
+    def totals(self, values: Array | None = None) -> Array:
+        """`sums`, added up over all blocks."""
+        return np.bincount(self.codes, values, len(self.sizes))
+
+    def members(self, codes: list[int], weights: ArrayLike = 1.0) -> Array:
         """A column for each of these codes: its weight on its nodes, and zero elsewhere."""
         rows = np.equal.outer(np.arange(len(self.sizes)), codes) * np.asarray(weights)
         return recomputed(np.take, rows, self.codes, 0)

@@ -1,8 +1,9 @@
 """The labels of a group column, with their spellings merged."""
 
+import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,53 +13,83 @@ import pyarrow.compute as pc
 from fairspark.errors import InputError
 
 MAX_GROUPS = 256
+MAX_LABEL_LENGTH = 256
+_MAX_SPELLINGS = 16 * MAX_GROUPS
 _LABELS_LISTED = 30
+
+Value = str | bool | int | float  # of a column, as it is stored
 
 
 def folded(spelling: str) -> str:
     return unicodedata.normalize("NFC", spelling.strip().casefold())
 
 
+def label_key(spelling: str) -> str:
+    """What all spellings of a label share: "F" and " f" are one label, and so are 1 and 1.0."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", folded(spelling))
+
+
+def spelled(value: Value) -> str:
+    """A stored value as text. NaN, like a blank, is no label."""
+    if isinstance(value, str):
+        return value
+    return "" if np.isnan(value) else str(value).lower()
+
+
+def count_spellings(column: pa.ChunkedArray) -> Counter[str]:
+    """The rows of each spelling. It keeps only enough to show that a limit is passed."""
+    values, rows = pc.value_counts(column.drop_null())[: _MAX_SPELLINGS + 1].flatten()
+    counts = Counter[str]()
+    for value, count in zip(values.to_pylist(), rows.to_pylist(), strict=True):
+        counts[spelled(value)[: MAX_LABEL_LENGTH + 1]] += count
+    return counts
+
+
+def has_too_many(spellings: Mapping[str, int]) -> bool:
+    keys = set(map(label_key, spellings)) - {""}
+    return len(keys) > MAX_GROUPS or len(spellings) > _MAX_SPELLINGS
+
+
+def find_label(label: str, names: Sequence[str]) -> int | None:
+    keys = list(map(label_key, names))
+    return keys.index(label_key(label)) if label_key(label) in keys else None
+
+
+def code_of(label: str | None, names: Sequence[str], column: str, setting: str) -> int:
+    """The place of the label that a setting names, among a column's labels."""
+    if label is not None and (code := find_label(label, names)) is not None:
+        return code
+    problem = "is required" if label is None else f"names '{label}', which no node has"
+    found = ", ".join(f"'{name}'" for name in names[:_LABELS_LISTED]) or "none"
+    more = ", ..." if len(names) > _LABELS_LISTED else ""
+    raise InputError(f"{setting} {problem}. The labels in '{column}' are: {found}{more}.")
+
+
 @dataclass(frozen=True)
 class Labels:
-    column: str
     names: list[str]  # a group's code is its place here; one past the end means unlabelled
-    codes: dict[str, int]  # of every spelling in the input
-    merged_rows: int
+    rows: list[int]  # how many rows of the node table have each
+    merged_rows: int  # those of them that spell it otherwise
 
     @classmethod
-    def from_counts(cls, column: str, rows: Mapping[str | None, int]) -> "Labels":
-        """Spellings that differ in case or outer spaces are one group, under the commonest."""
-        spellings: dict[str, dict[str, int]] = defaultdict(dict)
-        for spelling, count in rows.items():
-            if spelling and spelling.strip():
-                spellings[folded(spelling)][spelling] = count
-        if len(spellings) > MAX_GROUPS:
-            raise InputError(
-                f"The group column '{column}' has more than {MAX_GROUPS} values. Is it an id? "
-                "Name the right column with --group-column, or bin its values."
-            )
-        commonest = {
-            max(sorted(group), key=group.__getitem__): group for group in spellings.values()
-        }
-        ordered = sorted(commonest, key=str.strip)
-        return cls(
-            column,
-            names=[name.strip() for name in ordered],
-            codes={text: code for code, name in enumerate(ordered) for text in commonest[name]},
-            merged_rows=sum(sum(group.values()) - group[name] for name, group in commonest.items()),
-        )
+    def from_counts(cls, spellings: Mapping[str, int]) -> "Labels":
+        """Each group is named by its commonest spelling."""
+        by_key: dict[str, dict[str, int]] = defaultdict(dict)
+        for spelling, count in spellings.items():
+            if key := label_key(spelling):
+                by_key[key][spelling] = count
+        commonest = {max(sorted(own), key=own.__getitem__): own for own in by_key.values()}
+        names = sorted(commonest, key=str.strip)
+        rows = [sum(commonest[name].values()) for name in names]
+        merged_rows = sum(rows) - sum(spellings[name] for name in names)
+        return cls([name.strip() for name in names], rows, merged_rows)
 
-    def code(self, label: str | None, setting: str) -> int:
-        for code, name in enumerate(self.names):
-            if label is not None and folded(name) == folded(label):
-                return code
-        problem = "is required" if label is None else f"names '{label}', which no node has"
-        found = ", ".join(f"'{name}'" for name in self.names[:_LABELS_LISTED]) or "none"
-        more = ", ..." if len(self.names) > _LABELS_LISTED else ""
-        raise InputError(f"{setting} {problem}. The labels in '{self.column}' are: {found}{more}.")
-
-    def encode(self, spellings: pa.ChunkedArray) -> np.ndarray:
-        """The group of each row, or -1."""
-        places = pc.index_in(spellings, value_set=pa.array(list(self.codes), spellings.type))
-        return np.array([*self.codes.values(), -1], np.int16)[places.fill_null(-1).to_numpy()]
+    def encode(self, column: pa.ChunkedArray) -> np.ndarray:
+        """The code of each row, or -1 if it has no label."""
+        codes = {label_key(name): code for code, name in enumerate(self.names)}
+        values = pc.unique(column.drop_null())
+        if not len(values):
+            return np.full(len(column), -1, np.int16)
+        by_value = [codes.get(label_key(spelled(value)), -1) for value in values.to_pylist()]
+        places = pc.index_in(column, value_set=values).fill_null(-1).to_numpy()
+        return np.array([*by_value, -1], np.int16)[places]

@@ -1,1 +1,1 @@
-"""What the scores say about each group. Each metric is a small sum from every block."""
+"""What the scores say about each group. To add a metric of the audit, see `catalogue.py`."""

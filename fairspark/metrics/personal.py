@@ -1,109 +1,116 @@
-"""Fairness node by node: where each node's own personalized PageRank goes."""
+"""Fairness node by node: where each node's own personalized PageRank goes.
+
+The definitions are those of Tsioutsiouliklis and others, "Fairness-Aware PageRank" (WWW 2021).
+"""
 
 import numpy as np
 
-from fairspark.engine.array import Distributed, all_gather, gather_sums, map_blocks
+from fairspark.engine.array import Array, all_gather, all_reduce, map_blocks
 from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import Sorting
 from fairspark.graph.groups import Groups
+from fairspark.metrics.measuring import GroupColumns, Measurement, measure
 from fairspark.metrics.shares import divided
+from fairspark.results.sections.findings import Personalized
 from fairspark.walks.targets import Targets
 
 BINS = 50
-_COUNT, _SHARES, _SQUARES, _GAPS, _HISTOGRAM = range(5)  # columns of a `distribution`
 
 
 def organic_shares(
     targets: Targets, masses: Columns, jump_probability: float, tolerance: float
-) -> Distributed[np.ndarray]:
-    """The protected group's part of a node's mass, without the jump back to the node itself.
+) -> Array:
+    """(q_R − γ·1_R) / (q_L − γ·1_L): the protected group's part of what a node sees of others.
 
-    `masses` is as `protected_and_labelled` has it. A node that reaches no labelled node gets NaN.
+    `masses` holds q_R and, unless all nodes are labelled, q_L. A node that reaches no labelled node
+    gets NaN.
     """
     reached = masses - jump_probability * targets.protected_and_labelled()
-    return map_blocks(_organic, reached, 1 - jump_probability, tolerance)
+    if not targets.groups.sizes[-1]:
+        return (reached[:, 0] / (1 - jump_probability)).clip(0, 1)
+    labelled = np.where(reached[:, 1] > 2 * tolerance, reached[:, 1], np.nan)
+    return (reached[:, 0] / labelled).clip(0, 1)
 
 
-def distribution(targets: Targets, shares: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
-    """For each code: the count, the sums of shares, squares and absolute gaps, then a histogram."""
-    return map_blocks(
-        _distribution, targets.groups.codes, shares, len(targets.groups.sizes), targets.phi
+def distribution(targets: Targets, shares: Array) -> Measurement[GroupColumns]:
+    """How each group's organic shares are spread."""
+    known, width = ~np.isnan(shares), len(targets.groups.sizes)
+    codes, shares = targets.groups.codes[known].astype(np.intp), shares[known]
+    cells = codes * BINS + np.minimum((shares * BINS).astype(np.intp), BINS - 1)
+    histogram, *sums = yield (
+        np.bincount(cells, None, width * BINS),
+        *(np.bincount(codes, own, width) for own in (shares, shares**2, abs(shares - targets.phi))),
     )
-
-
-def distribution_columns(sums: np.ndarray) -> dict[str, np.ndarray]:
-    groups = sums[:-1]
-    mean, square, gap = divided(groups[:, [_SHARES, _SQUARES, _GAPS]], groups[:, [_COUNT]]).T
+    histogram = histogram.reshape(width, BINS)
+    mean, square, gap = divided(sums, histogram.sum(axis=1))[:, :-1]
     return {
         "mean_protected_share": mean,
         "std_protected_share": np.sqrt(np.maximum(square - mean**2, 0)),
         "mean_absolute_gap": gap,
-        "protected_share_histogram": groups[:, _HISTOGRAM:].astype(np.int64),
+        "protected_share_histogram": histogram[:-1],
     }
 
 
-def unfairness(distance: np.ndarray, sums: np.ndarray) -> dict[str, float]:
-    """From the sums of `distance` and `distribution`. The gap is over all nodes that have one."""
-    gap = divided(sums[:, _GAPS].sum(), sums[:, _COUNT].sum())
-    return {"wasserstein": float(distance), "mean_absolute_gap": float(gap)}
+def flows(groups: Groups, mass_to: Columns, rank_from: Columns) -> Measurement[GroupColumns]:
+    """Between each two groups. Both arrays have a column for each group."""
+    width, count = len(groups.sizes), len(groups.names)
+    masses, ranks = yield (
+        all_reduce(map_blocks(_sums_by_code, groups.codes, mass_to, width)),
+        all_reduce(map_blocks(_sums_by_code, groups.codes, rank_from, width)),
+    )
+    tables = {"mass_to": masses[:-1] / groups.sizes[:-1, None], "rank_from": ranks.T}
+    return {
+        name: [dict(zip(groups.names, row, strict=True)) for row in table[:count, :count].tolist()]
+        for name, table in tables.items()
+    }
+
+
+def unfairness(targets: Targets, shares: Array) -> Measurement[Personalized]:
+    """The Wasserstein distance is the area between the two sides' cumulative distributions."""
+    groups, known = targets.groups, ~np.isnan(shares)
+    compared = known & (groups.codes != groups.unlabelled)
+    values, sorting = shares[compared], Sorting(shares[compared])
+    rising = sorting.arrange(values)
+    is_protected = sorting.arrange(groups.codes[compared] == targets.protected)
+    ends = all_gather(map_blocks(_sides_and_lowest, rising, is_protected))
+    area, gaps, count = yield (
+        all_reduce(map_blocks(_area_between, rising, is_protected, ends, shares.blocks.numbers())),
+        abs(shares[known] - targets.phi).sum(),
+        known.sum(),
+    )
+    return Personalized(wasserstein=float(area), mean_absolute_gap=float(divided(gaps, count)))
 
 
 def unfairness_of(
     targets: Targets, masses: Columns, jump_probability: float, tolerance: float
-) -> dict[str, float]:
-    shares = organic_shares(targets, masses, jump_probability, tolerance)
-    return unfairness(*gather_sums(distance(targets, shares), distribution(targets, shares)))
-
-
-def distance(targets: Targets, shares: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
-    """Each block's part of the Wasserstein distance between protected and other labelled nodes."""
-    groups = targets.groups
-    rows = map_blocks(_sides, shares, groups.codes, targets.protected, groups.unlabelled)
-    rising = Sorting(rows[:, 0]).arrange(rows)
-    ends = all_gather(map_blocks(lambda own: (own[:, 1:].sum(axis=0), own[:1, 0]), rising))
-    return map_blocks(_area_between, rising, ends, shares.blocks.numbers())
-
-
-def sums_by_group(groups: Groups, columns: Columns) -> Distributed[np.ndarray]:
-    """A row for each code."""
-    width = len(groups.sizes)
-    return map_blocks(
-        lambda codes, m: np.array([np.bincount(codes, c, width) for c in m.T]).T,
-        groups.codes,
-        columns,
+) -> Personalized:
+    return measure(
+        unfairness(targets, organic_shares(targets, masses, jump_probability, tolerance))
     )
 
 
-def _organic(reached: np.ndarray, everything: float, tolerance: float) -> np.ndarray:
-    labelled = reached[:, 1] if reached.shape[1] > 1 else np.full(len(reached), everything)
-    shares = np.divide(
-        reached[:, 0], labelled, np.full(len(labelled), np.nan), where=labelled > 2 * tolerance
-    )
-    return shares.clip(0, 1)
+def _sums_by_code(codes: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
+    return np.column_stack([np.bincount(codes, column, width) for column in columns.T])
 
 
-def _distribution(codes: np.ndarray, shares: np.ndarray, width: int, phi: float) -> np.ndarray:
-    known = ~np.isnan(shares)
-    codes, shares = codes[known].astype(int), shares[known]
-    sums = [np.bincount(codes, v, width) for v in (None, shares, shares**2, abs(shares - phi))]
-    bins = np.minimum((shares * BINS).astype(int), BINS - 1)
-    histogram = np.bincount(codes * BINS + bins, None, width * BINS).reshape(width, BINS)
-    return np.column_stack([*sums, histogram])
-
-
-def _sides(shares: np.ndarray, codes: np.ndarray, protected: int, unlabelled: int) -> np.ndarray:
-    """For each labelled node that has a share: that, whether it is protected, and whether not."""
-    rows = np.column_stack([shares, codes == protected, codes != protected])
-    return rows[~np.isnan(shares) & (codes != unlabelled)]
+def _sides_and_lowest(
+    rising: np.ndarray, is_protected: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    return np.bincount(is_protected, None, 2), rising[:1]
 
 
 def _area_between(
-    rising: np.ndarray, ends: list[tuple[np.ndarray, np.ndarray]], block: int
-) -> np.ndarray:
-    counts = np.array([count for count, _ in ends])
+    rising: np.ndarray,
+    is_protected: np.ndarray,
+    ends: list[tuple[np.ndarray, np.ndarray]],
+    block: int,
+) -> float:
+    """This block's part, from its lowest share up to the next block's."""
+    counts = np.array([sides for sides, _ in ends])
     if not counts.sum(axis=0).all():
-        return np.array(np.nan)
-    below = (counts[:block].sum(axis=0) + rising[:, 1:].cumsum(axis=0)) / counts.sum(axis=0)
-    later = [first for _, first in ends[block + 1 :]]
-    widths = np.diff(np.concatenate([rising[:, 0], *later, [1]]))
-    return abs(below[:, 0] - below[:, 1]) @ widths[: len(rising)]
+        return np.nan
+    steps = np.array([-1, 1]) / counts.sum(axis=0)
+    difference = counts[:block].sum(axis=0) @ steps + np.where(is_protected, *steps[::-1]).cumsum()
+    later = [lowest for _, lowest in ends[block + 1 :]]
+    widths = np.diff(np.concatenate([rising, *later, [1]]))
+    return float(abs(difference) @ widths[: len(rising)])

@@ -1,16 +1,52 @@
-"""Each group's share of the nodes, of the edges, of the scores and of the top ranks."""
+"""Each group's share of a score, and of the top ranks."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fairspark.engine.array import Distributed, map_blocks
-from fairspark.engine.lookup import pull
-from fairspark.graph.edges import BlockMatrix
+from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.graph.graph import Graph
 from fairspark.graph.groups import Groups
+from fairspark.graph.intersection import Strata
+from fairspark.metrics.chance import BINS, Chances, Histogram, bins_of, chances_of_sums
+from fairspark.metrics.measuring import Measurement
+from fairspark.results.sections.groups import Chance
 
-Row = dict[str, Any]
+
+@dataclass(frozen=True)
+class Shares:
+    """How the groups split a score, and how random groups of their sizes would."""
+
+    sums: np.ndarray  # by code, so the unlabelled come last
+    members: np.ndarray  # a row for each group, and a column for each stratum
+    expected: np.ndarray  # the mean share of a random group
+    chances: Chances  # of the sums
+
+    @property
+    def shares(self) -> np.ndarray:
+        return of_labelled(self.sums)
+
+    def ratios(self, targets: np.ndarray) -> np.ndarray:
+        return divided(self.shares, targets)
+
+    def chance(self, targets: np.ndarray) -> list[Chance]:
+        return self.chances.over(targets * self.sums[:-1].sum())
+
+
+def shares_of(groups: Groups, scores: Array, strata: Strata | None = None) -> Measurement[Shares]:
+    """With m_s of a stratum's n_s nodes, a group can expect the sum Σ (m_s/n_s)·scores(s)."""
+    codes, count = (strata.codes, strata.count) if strata else (0, 1)
+    shape = len(groups.sizes), count
+    sums, members, moments = yield (
+        groups.totals(scores),
+        all_reduce(map_blocks(_members, groups.codes, codes, shape)),
+        all_reduce(map_blocks(_moments, scores, groups.codes == groups.unlabelled, codes, count)),
+    )
+    histogram, members = Histogram(*moments), members[:-1]
+    averages = histogram.sums.sum(axis=1) / np.maximum(members.sum(axis=0), 1)
+    expected = divided(members @ averages, sums[:-1].sum())
+    return Shares(sums, members, expected, chances_of_sums(histogram, members, sums[:-1]))
 
 
 def top_sizes(node_count: int) -> list[int]:
@@ -18,30 +54,22 @@ def top_sizes(node_count: int) -> list[int]:
     return [10**power for power in range(1, len(str(node_count)))]
 
 
-def ranks_by(graph: Graph, scores: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
+def ranks_by(graph: Graph, scores: Array) -> Array:
     """From 1 for the highest score. Ties go to the lower id."""
     return graph.sorted_by(scores).places() + 1
 
 
-def counts_in_top(
-    groups: Groups, ranks: Distributed[np.ndarray], sizes: list[int]
-) -> Distributed[np.ndarray]:
-    """A row for each size of the top, and a column for each code."""
-    width = len(groups.sizes)
-
-    def count(codes: np.ndarray, own: np.ndarray) -> np.ndarray:
-        rows = [np.bincount(codes[own <= size], None, width) for size in sizes]
-        return np.array(rows).reshape(-1, width)
-
-    return map_blocks(count, groups.codes, ranks)
+def counts_in_top(groups: Groups, ranks: Array, sizes: list[int]) -> Array:
+    """Each block's counts, with a row for each size of the top and a column for each code."""
+    smallest_top = np.searchsorted(np.array(sizes, int), ranks)
+    shape = len(sizes) + 1, len(groups.sizes)
+    counts = map_blocks(_members, smallest_top, groups.codes, shape)
+    return map_blocks(np.cumsum, counts[:-1], 0)
 
 
-def edges_between(graph: Graph, groups: Groups) -> Distributed[np.ndarray]:
-    """How many edges lead from each code to each code."""
-    ghost_codes = pull(graph.edges.plan, groups.codes)
-    return map_blocks(
-        _edges_between, graph.edges.matrix, groups.codes, ghost_codes, len(groups.sizes)
-    )
+def by_top(sizes: list[int], values: Any) -> list[dict[int, Any]]:
+    """From a row for each size of the top to a map for each group. There may be no size at all."""
+    return [dict(zip(sizes, column, strict=True)) for column in np.transpose(values).tolist()]
 
 
 def of_labelled(by_code: np.ndarray) -> np.ndarray:
@@ -51,67 +79,22 @@ def of_labelled(by_code: np.ndarray) -> np.ndarray:
 
 
 def divided(top: Any, bottom: Any) -> Any:
+    """NaN where the bottom is 0."""
     top, bottom = np.broadcast_arrays(top, bottom)
     return np.divide(top, bottom, np.full(top.shape, np.nan), where=bottom != 0)[()]
 
 
-def homophily(between: np.ndarray, sizes: np.ndarray) -> float:
-    """The share of edges that cross groups, over random mixing's. Lower is more homophilic."""
-    labelled = between[:-1, :-1]
-    crossing = 1 - divided(np.trace(labelled), labelled.sum())
-    return float(divided(crossing, 1 - (of_labelled(sizes) ** 2).sum()))
+def _members(rows: np.ndarray, columns: np.ndarray | int, shape: tuple[int, int]) -> np.ndarray:
+    """How many nodes fall in each cell of a table."""
+    cells = rows.astype(np.intp) * shape[1] + columns
+    return np.bincount(cells, None, shape[0] * shape[1]).reshape(shape)
 
 
-def share_columns(
-    groups: Groups, targets: np.ndarray, pagerank_by_code: np.ndarray
-) -> dict[str, Any]:
-    """The columns of `groups/` that every job has."""
-    shares, whole = of_labelled(pagerank_by_code), pagerank_by_code.sum()
-    return {
-        "attribute": [groups.attribute] * len(groups.names),
-        "group": groups.names,
-        "nodes": groups.sizes[:-1],
-        "population_share": of_labelled(groups.sizes),
-        "target_share": targets,
-        "pagerank_share": shares,
-        "ratio": divided(shares, targets),
-        "difference": shares - targets,
-        # If none, or all, of the unlabelled nodes belong to the group.
-        "lowest_share": pagerank_by_code[:-1] / whole,
-        "highest_share": (pagerank_by_code[:-1] + pagerank_by_code[-1]) / whole,
-    }
-
-
-def edge_columns(groups: Groups, targets: np.ndarray, between: np.ndarray) -> dict[str, Any]:
-    shares, sizes = of_labelled(between.sum(axis=0)), groups.sizes[:-1]
-    within = of_labelled(between[:-1]).diagonal()
-    return {
-        **_against_target("in_degree", shares, targets),
-        "mean_in_degree": divided(between.sum(axis=0)[:-1], sizes),
-        "mean_out_degree": divided(between.sum(axis=1)[:-1], sizes),
-        "within_group_edges": within,
-        "homophily": divided(1 - within, 1 - of_labelled(groups.sizes)),
-    }
-
-
-def top_columns(sizes: list[int], counts: np.ndarray, targets: np.ndarray) -> dict[str, Any]:
-    """Maps from the size of the top to a group's share of the labelled nodes in it."""
-    return {
-        column: [dict(zip(sizes, row.tolist(), strict=True)) for row in values.T]
-        for column, values in _against_target("top", of_labelled(counts), targets).items()
-    }
-
-
-def _against_target(name: str, shares: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-    return {
-        f"{name}_share": shares,
-        f"{name}_ratio": divided(shares, targets),
-        f"{name}_difference": shares - targets,
-    }
-
-
-def _edges_between(
-    matrix: BlockMatrix, codes: np.ndarray, ghost_codes: np.ndarray, width: int
+def _moments(
+    scores: np.ndarray, unlabelled: np.ndarray, strata: np.ndarray | int, count: int
 ) -> np.ndarray:
-    cells = (codes.astype(np.int32) * width).repeat(matrix.degrees) + ghost_codes[matrix.columns]
-    return np.bincount(cells, None, width * width).reshape(width, width)
+    """The three parts of the labelled nodes' `Histogram`."""
+    cells, scores = bins_of(scores) + strata * BINS, scores.astype(float, copy=False)
+    cells[unlabelled] = count * BINS
+    moments = [np.bincount(cells, own, count * BINS + 1)[:-1] for own in (None, scores, scores**2)]
+    return np.reshape(moments, (3, count, BINS)).astype(float)

@@ -75,4 +75,4 @@ def _with_unfairness(row: Comparison, problem: Problem, walk: Walk) -> Compariso
     targets, solver = problem.targets, problem.solver
     (masses,) = solver.solve(walk.expectation("mass_to", targets.protected_and_labelled()))
     found = unfairness_of(targets, masses, problem.jump_probability, solver.tolerance)
-    return replace(row, **found)
+    return replace(row, wasserstein=found.wasserstein, mean_absolute_gap=found.mean_absolute_gap)

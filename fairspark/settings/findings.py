@@ -20,9 +20,6 @@ class Findings:
         None, "The folder of an earlier audit of this graph: explain the change since then."
     )
 
-    def check_findings(self) -> None:
-        pass
-
     @property
     def further_node_columns(self) -> dict[str, str]:
         """The columns of the node table beyond the groups, each with the setting that names it."""

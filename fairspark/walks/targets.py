@@ -2,16 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from fairspark.engine.array import Distributed
+from fairspark.engine.array import Array
 from fairspark.errors import InputError
 from fairspark.graph.groups import Groups
-from fairspark.graph.labels import Labels
+from fairspark.graph.labels import code_of
 from fairspark.settings.fairness import Fairness
 
 _ROUNDING = 1e-9
+
+
+class Attribute(NamedTuple):
+    """The groups of a column or of an intersection, and the share that each is owed."""
+
+    groups: Groups
+    targets: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -30,26 +38,37 @@ class Targets:
         unlabelled = self.groups.sizes[-1] / self.groups.sizes.sum()
         return np.append(self.shares * (1 - unlabelled), unlabelled)
 
-    def protected_and_labelled(self) -> Distributed[np.ndarray]:
+    def protected_and_labelled(self) -> Array:
         """A column that marks the protected group and, unless all are, one for the labelled."""
         members = self.groups.members([self.protected, self.groups.unlabelled])
         if not self.groups.sizes[-1]:
             return members[:, :1]
         return members * np.array([1, -1]) + np.array([0, 1])  # the second becomes 1 less itself
 
+    def excess(self, share: float) -> Array:
+        """f = 1_R − share·1_L. Scores times f add up to 0 if the protected group has that share."""
+        codes = self.groups.codes
+        return (codes == self.protected) - share * (codes != self.groups.unlabelled)
 
-def named_shares(settings: Fairness, labels: list[Labels]) -> list[dict[int, float]]:
-    """For each group column, the targets that the user gave, by code."""
-    named: list[dict[int, float]] = [{} for _ in labels]
+
+def with_targets(
+    attributes: list[Groups], settings: Fairness, protected: int | None
+) -> list[Attribute]:
+    """The targets that the user gave, and for all other groups their share of the nodes."""
+    named: list[dict[int, float]] = [{} for _ in attributes]
     if settings.phi is not None:
-        named[0][labels[0].code(settings.protected, "--protected")] = settings.phi
+        if protected is None:
+            raise InputError("--phi is the target of one group: name that with --protected.")
+        named[0][protected] = settings.phi
     for target in settings.targets:
-        column, label, share = _parsed(target, labels)
-        if named[column].setdefault(labels[column].code(label, "--targets"), share) != share:
+        column, label, share = _parsed(target, attributes)
+        code = code_of(label, attributes[column].names, attributes[column].attribute, "--targets")
+        if named[column].setdefault(code, share) != share:
             raise InputError(f"'{label}' has two different targets.")
-    for own_labels, shares in zip(labels, named, strict=True):
-        _check_total(own_labels, shares)
-    return named
+    pairs = list(zip(attributes, named, strict=True))
+    for groups, shares in pairs:
+        _check_total(groups, shares)
+    return [Attribute(groups, target_shares(groups, shares)) for groups, shares in pairs]
 
 
 def target_shares(groups: Groups, named: dict[int, float]) -> np.ndarray:
@@ -61,11 +80,11 @@ def target_shares(groups: Groups, named: dict[int, float]) -> np.ndarray:
     return shares
 
 
-def _parsed(target: str, labels: list[Labels]) -> tuple[int, str, float]:
+def _parsed(target: str, attributes: list[Groups]) -> tuple[int, str, float]:
     """The number of the group column, the label and the share in [COLUMN:]LABEL=SHARE."""
     label, _, number = target.rpartition("=")
     prefix, colon, rest = label.partition(":")
-    column, columns = 0, [own.column.casefold() for own in labels]
+    column, columns = 0, [own.attribute.casefold() for own in attributes]
     if colon and prefix.casefold() in columns:
         column, label = columns.index(prefix.casefold()), rest
     with suppress(ValueError):
@@ -74,9 +93,11 @@ def _parsed(target: str, labels: list[Labels]) -> tuple[int, str, float]:
     raise InputError(f"--targets has '{target}'. Write LABEL=SHARE, with 0 < SHARE < 1.")
 
 
-def _check_total(labels: Labels, shares: dict[int, float]) -> None:
-    total, all_named = sum(shares.values()), len(shares) == len(labels.names)
+def _check_total(groups: Groups, shares: dict[int, float]) -> None:
+    total, all_named = sum(shares.values()), len(shares) == len(groups.names)
     is_wrong = abs(1 - total) > _ROUNDING if all_named else 1 - total < _ROUNDING
     if shares and is_wrong:
         aim = "add up to 1" if all_named else "leave something for the other groups"
-        raise InputError(f"The targets for '{labels.column}' add up to {total:g}. They must {aim}.")
+        raise InputError(
+            f"The targets for '{groups.attribute}' add up to {total:g}. They must {aim}."
+        )

@@ -170,7 +170,7 @@ def test_an_accent_is_one_label_however_it_is_composed():
     [
         ([(1, "F"), (1, "M"), (2, "M")], {}, "Conflicting labels: 1 node"),
         ([(1, "F"), (2, "M")], {"protected": "X"}, "names 'X'.*'F', 'M'"),
-        ([(1, "F"), (2, "M")], {"protected": None}, "--protected is required.*'F', 'M'"),
+        ([(1, "F"), (2, "M")], {"protected": None, "phi": 0.3}, "--phi.*--protected"),
         ([(1, "F"), (2, "F")], {}, "no other group"),
         ([(7, "F"), (8, "M")], {}, "2 of the 2 nodes.*--id-column"),
         ([(1, "F"), (2, "M")], {"phi": 1}, "--phi"),
@@ -178,6 +178,7 @@ def test_an_accent_is_one_label_however_it_is_composed():
         ([(1, "F"), (2, "M")], {"targets": "F"}, "LABEL=SHARE"),
         ([(1, "F"), (2, "M")], {"targets": "F=0.4", "phi": 0.3}, "two different"),
         ([(i, f"g{i}") for i in range(300)], {}, "more than 256 values"),
+        ([(1, "F"), (2, "M" * 100_000)], {}, "label of more than 256 characters"),
     ],
 )
 def test_bad_input_names_its_cause(labels, settings, cause):

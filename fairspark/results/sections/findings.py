@@ -39,7 +39,7 @@ class Change:
     labels: float | None = metric("The part from nodes whose label changed.", PROTECTED)
     cause: str | None = metric("Which part is largest: `links`, `membership`, `labels`.", PROTECTED)
     top_mover: float | None = metric(
-        "The largest move of one node's own PageRank, as a part of all moves.", PROTECTED
+        "What the one node whose PageRank moved most adds to `total` by its own score.", PROTECTED
     )
     previous_share: float | None = metric("The earlier share.", PROTECTED)
     previous_ratio: float | None = metric("That over the earlier target.", PROTECTED)

@@ -123,3 +123,8 @@ class GroupMetrics:
     @property
     def beyond_chance(self) -> bool:
         return self.q_value is not None and self.q_value <= SIGNIFICANCE
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether it gets less than its target, by more than chance explains."""
+        return self.beyond_chance and self.ratio is not None and self.ratio < 1

@@ -1,0 +1,54 @@
+"""Many metrics in one look at the distributed arrays, since on Spark each look is a job.
+
+A *measurement* is a generator. Where other code would call `compute`, it yields:
+
+    def mean_score(groups, scores):
+        sums, counts = yield groups.totals(scores), groups.totals()
+        return sums / counts
+
+`measure` gathers what any number of them yield, computes it all at once, and sends each its own.
+"""
+
+from collections.abc import Generator
+from itertools import islice
+from typing import Any, TypeAlias, TypeVar
+
+from fairspark.engine.array import Distributed, compute
+
+Found = TypeVar("Found")
+Measurement: TypeAlias = Generator[tuple[Distributed[Any], ...], Any, Found]
+
+# Some fields of `GroupMetrics`, each with a list or an array that has an entry for each group.
+GroupColumns: TypeAlias = dict[str, Any]
+
+
+def measure(measurement: Measurement[Found]) -> Found:
+    answers = None
+    while True:
+        try:
+            wanted = measurement.send(answers)
+        except StopIteration as finished:
+            return finished.value
+        answers = compute(*wanted)
+
+
+def together(*measurements: Measurement[Any]) -> Measurement[list[Any]]:
+    """One measurement that returns the results of all these."""
+    results: list[Any] = [None] * len(measurements)
+    answers: dict[int, list[Any] | None] = dict.fromkeys(range(len(measurements)))
+    while True:
+        wanted = {}
+        for place, answer in answers.items():
+            try:
+                wanted[place] = measurements[place].send(answer)
+            except StopIteration as finished:
+                results[place] = finished.value
+        if not wanted:
+            return results
+        values = iter((yield tuple(value for own in wanted.values() for value in own)))
+        answers = {place: list(islice(values, len(own))) for place, own in wanted.items()}
+
+
+def joined_columns(*measurements: Measurement[GroupColumns]) -> Measurement[GroupColumns]:
+    found = yield from together(*measurements)
+    return {name: values for columns in found for name, values in columns.items()}
