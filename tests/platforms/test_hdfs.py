@@ -28,6 +28,10 @@ JARS = [
     f"org.apache.hadoop:hadoop-client-minicluster:{HADOOP_VERSION}",
     "org.junit.jupiter:junit-jupiter-api:5.13.3",  # MiniDFSCluster asserts with it
 ]
+AUDIT = """
+--edges /lake/edges.parquet --nodes /lake/nodes.parquet --output /reports/weekly
+--protected F --phi 0.5 --top-k 2 --blocks 4
+"""
 ANOTHER_HOST = """
 import runpy, socket
 socket.gethostname = lambda: "another-host"
@@ -115,10 +119,7 @@ def test_an_audit_is_stopped_and_retried_at_once_as_another_host(spark, hdfs, tm
     succeed([environment["PYSPARK_PYTHON"], ROOT / "scripts/package.py", tmp_path / "dist"])
     (tmp_path / "another_host.py").write_text(ANOTHER_HOST)
     submit = ["spark-submit", "--py-files", "dist/fairspark-code.zip"]
-    flags = """
-        --edges /lake/edges.parquet --nodes /lake/nodes.parquet --output /reports/weekly
-        --protected F --phi 0.5 --top-k 2 --blocks 4
-    """.split()
+    flags = AUDIT.split()
     output, log = f"{hdfs}/reports/weekly", tmp_path / "first.log"
 
     with log.open("w") as stream:

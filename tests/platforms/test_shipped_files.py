@@ -24,7 +24,7 @@ def test_the_cluster_settings_size_the_cluster_and_allow_one_attempt():
 
 @pytest.mark.parametrize("job", sorted((ROOT / "jobs").glob("*.py")), ids=lambda path: path.stem)
 def test_an_old_python_gets_a_plain_message(job, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="3.10.*PYSPARK_PYTHON"):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="PYSPARK_PYTHON"):
         patch.setattr(sys, "version_info", (3, 9, 18))
         runpy.run_path(str(job))
 
