@@ -66,7 +66,10 @@ class View:
         self.summary = suppress(typed)
         self.settings = self.summary.settings or {}
         rows = self.summary.groups or []
-        self.by_attribute: dict[str, list[Group]] = {row.attribute: [] for row in rows}
+        # A scan's rows come worst first. The columns keep the user's order, before intersections.
+        measured = dict.fromkeys(row.attribute for row in rows)
+        columns = [name for name in self.settings.get("group_column", []) if name in measured]
+        self.by_attribute: dict[str, list[Group]] = {name: [] for name in [*columns, *measured]}
         protected = self.summary.protected_row
         for row in rows:
             if row.ratio is not None:
@@ -85,8 +88,7 @@ class View:
         self.worst_first = sorted(self.groups, key=_gravity)
         self.protected = next((group for group in self.worst_first if group.is_protected), None)
         # The groups of the first column, of which an audit measures more than of the others.
-        first = protected.attribute if protected else next(iter(self.by_attribute), "")
-        self.main_groups = self.by_attribute.get(first, [])
+        self.main_groups = next(iter(self.by_attribute.values()), [])
 
     @property
     def in_detail(self) -> list[Group]:

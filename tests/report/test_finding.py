@@ -42,7 +42,7 @@ def answer(question, *groups, **sections):
 
 def test_the_headline_names_the_attribute_and_a_target_that_was_set():
     assert finding(summary()).startswith(
-        'Accounts with gender = "F" make up 40.0% of the network and hold 28.0% of the PageRank: '
+        'Accounts with gender = "F" make up 40.0% of the accounts and hold 28.0% of the PageRank: '
         "0.70 times their proportional share.\n"
     )
     assert "times their target of 50.0%." in finding(summary(group("F", 0.7, target=0.5)))
@@ -85,17 +85,17 @@ def test_the_solvers_error_and_the_methods_stay_in_the_details():
 @pytest.mark.parametrize(
     ("figures", "said"),
     [
-        ({"trimmed_ratio": 0.98}, "Most of the shortfall goes with a few stars."),
-        ({"trimmed_ratio": 0.82}, "Part of the shortfall goes with a few stars."),
-        ({"in_degree_share": 0.29}, "Most of the shortfall goes with receiving few links."),
-        ({}, "Neither a few stars nor the number of links"),
+        ({"trimmed_ratio": 0.98}, "Mostly a few stars."),
+        ({"trimmed_ratio": 0.82}, "Partly a few stars; beyond that"),
+        ({"in_degree_share": 0.29}, "the group receives few links."),
+        ({}, "Not a few stars: the links that the group receives carry little rank."),
         ({"expected_share": 0.28, "adjusted_ratio": 1.0, "adjusted_chance": LUCK},
-         "Most of the shortfall goes with differences in tenure."),
+         "Mostly differences in tenure."),
         ({"expected_share": 0.2, "adjusted_ratio": 1.4, "adjusted_chance": NO_LUCK},
          "1.40 times its share: the gap is reversed."),
         ({"q_value": 0.5, "expected_share": 0.4, "adjusted_ratio": 0.7, "adjusted_chance": NO_LUCK},
          "that the overall figure hides"),
-        ({}, 'gender = "M"'),
+        ({}, 'gender = "M" withhold the most'),
     ],
 )  # fmt: skip
 def test_a_conclusion_is_drawn_about_the_causes(figures, said):
@@ -107,16 +107,16 @@ def test_a_popular_group_is_not_called_homophilic():
     figures = {"trimmed_ratio": 1.4, "in_degree_share": 0.7, "within_group_edges": 0.7}
     popular = summary(group("F", 1.4, **figures, link_share=0.7, homophilic=False))
     closed = summary(group("F", 1.4, **figures, link_share=0.4, homophilic=True))
-    assert "homophilic" not in finding(popular) + render(popular)
-    assert "homophilic: 70% of its" in finding(closed)
+    assert not re.search("homophilic|among themselves", finding(popular) + render(popular))
+    assert "70% of their links among themselves (popularity alone gives 40%)" in finding(closed)
 
 
 def test_a_scan_says_that_it_chose_and_leads_with_the_worst_group():
     cell = group("F & PT", 0.4, "gender & land", columns=["gender", "land"], labels=["F", "PT"])
     lucky = group("ES", 0.3, "land", q_value=0.5)
     lines = finding(summary(others=[lucky, cell], scanned=True)).split("\n")
-    assert lines[0].startswith('Accounts with gender = "F" and land = "PT" make up')
-    assert 'chose gender = "F"' in lines[1]
+    assert lines[0].startswith('Accounts with gender = "F" and land = "PT" fall furthest')
+    assert 'chose the worst by gender to explain. Accounts with gender = "F"' in lines[1]
     assert "2 of the 4 groups" in lines[3] and "ES" not in lines[3]
 
 

@@ -1,7 +1,6 @@
 """Why the protected group holds more or less than its share."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from fairspark.report import charts
 from fairspark.report.charts import Bar, points_axis
@@ -11,15 +10,9 @@ from fairspark.report.topics.measures import controls, could_be_chance
 from fairspark.report.view import MOST_IN_DETAIL, Group, View
 from fairspark.report.wording import Answer, answer, listed, part, points, times
 
-# A cause that accounts for so much of the gap is said to explain "part" or "most" of it.
+# A cause that accounts for so much of the gap is said to explain it "partly" or "mostly".
 _PART, _MOST = 0.25, 0.6
 _MANY_UNMATCHED = 0.05
-
-
-class Cause(NamedTuple):
-    name: str
-    explained: float  # the part of the gap that goes when it is taken away
-    evidence: str
 
 
 def answers(view: View) -> Iterator[Answer]:
@@ -29,51 +22,53 @@ def answers(view: View) -> Iterator[Answer]:
 
 def _why(view: View, group: Group) -> Iterator[str]:
     row = group.metrics
-    if row.trimmed_ratio is None:
-        return
-    if not row.beyond_chance:
-        yield "Chance is enough to explain how far the group's share is from its size."
+    if row.beyond_chance and row.trimmed_ratio is not None:
+        yield _conclusion(view, group)
         yield from _controls(view, group)
-        return
-    causes = _causes(view, group)
-    yield _conclusion(group, causes)
-    yield from _controls(view, group)
-    yield from (cause.evidence for cause in causes if cause.evidence)
-    yield from _homophily(group)
-    yield from _withholder(view, group)
+        yield (
+            f"Without the top 1% of accounts it holds {times(row.trimmed_ratio)} times its share, "
+            f"and it receives {times(_link_ratio(group))} times its share of the links."
+        )
+        yield from _withholding(view, group)
+        yield from _homophily(group)
+    elif row.adjusted_ratio is not None:
+        yield "Overall, there is no gap beyond chance to explain."
+        yield from _controls(view, group)
 
 
-def _causes(view: View, group: Group) -> list[Cause]:
-    """Each is tested alone against the group's size, so their parts overlap and do not add up."""
-    row, gap = group.metrics, group.share / group.population - 1
-    trimmed, linked = row.trimmed_ratio or 0, (row.in_degree_share or 0) / group.population
-    causes = [
-        Cause(
-            "a few stars",
-            1 - (trimmed - 1) / gap,
-            f"Without the top 1% of accounts it would hold {times(trimmed)} times its share.",
-        ),
-        Cause(
-            "receiving few links" if gap < 0 else "receiving many links",
-            (linked - 1) / gap,
-            f"It receives {times(linked)} times its share of the links.",
-        ),
-    ]
+def _explained(group: Group, ratio: float) -> float:
+    """The part of the gap between the group's share and its size that this ratio reproduces."""
+    return (ratio - 1) / (group.share / group.population - 1)
+
+
+def _link_ratio(group: Group) -> float:
+    return (group.metrics.in_degree_share or 0) / group.population
+
+
+def _conclusion(view: View, group: Group) -> str:
+    """Each cause is tested alone, so their parts overlap and do not add up."""
+    row = group.metrics
+    parts = {"a few stars": 1 - _explained(group, row.trimmed_ratio or 0)}
     if row.expected_share is not None:
-        explained = (row.expected_share / group.population - 1) / gap
-        causes.insert(0, Cause(f"differences in {controls(view)}", explained, ""))
-    return causes
+        expected = row.expected_share / group.population
+        parts[f"differences in {controls(view)}"] = _explained(group, expected)
+    if most := [cause for cause, explained in parts.items() if explained >= _MOST]:
+        return f"Mostly {listed(most)}."
+    if some := [cause for cause, explained in parts.items() if explained >= _PART]:
+        return f"Partly {listed(some)}; beyond that, {_mechanism(view, group)}."
+    return f"Not {' or '.join(parts)}: {_mechanism(view, group)}."
 
 
-def _conclusion(group: Group, causes: list[Cause]) -> str:
-    gap = "shortfall" if group.share < group.population else "lead"
-    # Stars and controls come first, since they also explain why it receives few or many links.
-    if most := next((cause for cause in causes if cause.explained >= _MOST), None):
-        return f"Most of the {gap} goes with {most.name}."
-    rest = "the links that it receives carry " + ("little" if gap == "shortfall" else "much")
-    if some := [cause.name for cause in causes if cause.explained >= _PART]:
-        return f"Part of the {gap} goes with {listed(some)}. Beyond that, {rest} rank."
-    return f"Neither a few stars nor the number of links explain the {gap}: {rest} rank."
+def _mechanism(view: View, group: Group) -> str:
+    is_short, other = group.share < group.population, _withholder(view, group)
+    if _explained(group, _link_ratio(group)) >= _MOST:
+        return f"the group receives {'few' if is_short else 'many'} links"
+    if other and other.metrics.homophilic:
+        if (other.metrics.assortativity or 0) > (group.metrics.assortativity or 0):
+            return "another group keeps more of its rank to itself"
+    if not is_short and group.metrics.homophilic:
+        return "the group keeps its rank to itself"
+    return f"the links that the group receives carry {'little' if is_short else 'much'} rank"
 
 
 def _controls(view: View, group: Group) -> Iterator[str]:
@@ -91,29 +86,38 @@ def _controls(view: View, group: Group) -> Iterator[str]:
         f"Among accounts alike in {controls(view)}, it holds {times(row.adjusted_ratio)} times its "
         f"share{remark}."
     )
-    if abs(row.adjusted_ratio - 1) < abs(group.share / group.population - 1) * (1 - _PART):
-        yield "A control that itself follows from the links, such as followers, explains nothing."
+    if row.beyond_chance and _explained(group, row.adjusted_ratio) < 1 - _PART:
+        yield "A control that follows from the links, such as followers, only hides the gap."
     if (row.unmatched_share or 0) >= _MANY_UNMATCHED:
         yield f"There is nobody to compare {part(row.unmatched_share)} of its members with."
 
 
+def _withholder(view: View, group: Group) -> Group | None:
+    """The group whose links take most from the protected group's share, if that falls short."""
+    least = min(view.main_groups, key=lambda other: other.metrics.gap_contribution or 0)
+    return least if group.ratio < 1 and (least.metrics.gap_contribution or 0) < 0 else None
+
+
+def _withholding(view: View, group: Group) -> Iterator[str]:
+    if not (other := _withholder(view, group)):
+        return
+    who = "Its own members" if other is group else f"Accounts with {other.quoted_name}"
+    said = f"{who} withhold the most from it"
+    if other is not group and other.metrics.homophilic:
+        said += f": they keep {_closure(other)}"
+    yield f"{said}."
+
+
 def _homophily(group: Group) -> Iterator[str]:
-    row = group.metrics
-    if row.homophilic:
-        yield (
-            f"It is homophilic: {part(row.within_group_edges)} of its own links stay inside it, "
-            f"against {part(row.link_share)} of everyone's links that go to it."
-        )
-    elif row.homophilic is not None:
-        yield "It does not favour its own members."
+    if group.metrics.homophilic:
+        yield f"Its own members keep {_closure(group)}, which works in its favour."
+    elif group.metrics.homophilic is not None:
+        yield "Its own members show no clear preference for each other."
 
 
-def _withholder(view: View, group: Group) -> Iterator[str]:
-    parts = _contributions(view)
-    if group.ratio < 1 and parts:
-        name = min(parts, key=lambda name: parts[name])
-        if parts[name] < 0:
-            yield f"Most is withheld by the links of {name} ({points(parts[name])} of share)."
+def _closure(group: Group) -> str:
+    inside, usual = part(group.metrics.within_group_edges), part(group.metrics.link_share)
+    return f"{inside} of their links among themselves (popularity alone gives {usual})"
 
 
 def _contributions(view: View) -> dict[str, float]:
@@ -145,7 +149,7 @@ def _contribution_panel(view: View) -> Iterator[Html]:
         shown["Everything else, such as accounts that link to nobody"] = rest
     rows = [charts.signed_bar(name, value, points(value)) for name, value in shown.items()]
     rows.append(Bar("The gap", points(gap), gap, charts.INK, mark=0, is_bold=True))
-    how = "What each group's links pass to the protected group, less its target share of them."
+    how = "How much more or less than its target each group's links pass to the protected group."
     figure = bars(rows, points_axis(row.value for row in rows))
     yield tag("figure", tag("h3", "Who gives, and who withholds"), note(how), figure)
 
@@ -167,8 +171,7 @@ def _homophily_panel(view: View) -> Iterator[Html]:
     ]
     how = (
         "A bar is the part of a group's links that stay inside it. The mark is its share of "
-        "everyone's links, which popularity alone would give. A close-knit group also varies more "
-        "than the random ones behind the grey bands."
+        "everyone's links, which popularity alone would give."
     )
     if rows:
         yield tag("figure", tag("h3", "Who keeps to themselves"), note(how), bars(rows))

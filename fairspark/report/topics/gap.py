@@ -11,10 +11,6 @@ from fairspark.report.view import Group, View
 from fairspark.report.wording import Answer, answer, counted, listed, part, percent, percents, times
 from fairspark.results.sections.monitoring import Gate
 
-HOW_TO_READ = (
-    "A bar shows how far a group's share of PageRank is from its target. The grey band is where "
-    "95 of 100 random groups of the same size would end."
-)
 _VERDICTS = {
     "pass": "Verdict: pass.",
     "warn": "Verdict: warning.",
@@ -25,6 +21,7 @@ _VERDICTS = {
 # The words for a gap of at least so much of the target. 0.2 is the four-fifths rule's.
 _SIZES = {0.2: "Large", 0.05: "Moderate", 0: "Small"}
 _NARROW_RANGE = 0.05  # a chance range this narrow makes even a small gap significant
+_CLOSE_KNIT = 0.5  # a group's assortativity
 _WORST = 3  # groups that are named and marked
 _UNFOLDED = 6  # bars in one list
 
@@ -54,13 +51,13 @@ def _scan(view: View, chosen: Group) -> Iterator[str]:
         yield f"{choice} this one, which falls furthest short."
         return
     if worst.falls_short:
-        yield _standing(view, worst)
+        yield (
+            f"Accounts with {worst.quoted_name} fall furthest short: they hold "
+            f"{times(worst.ratio)} times their share of PageRank."
+        )
     else:
         yield f"No {_groups(view)} falls short of its share of PageRank by more than chance."
-    yield (
-        f"{choice} {chosen.quoted_name}, the furthest short of the first column, for the answers "
-        f"below. {standing}"
-    )
+    yield f"{choice} the worst by {chosen.metrics.attribute} to explain. {standing}"
 
 
 def _groups(view: View) -> str:
@@ -76,7 +73,7 @@ def _standing(view: View, group: Group) -> str:
         ratio = f"{group.ratio:.6g}"  # or it would seem to be on a limit that it has passed
     return (
         f"Accounts with {group.quoted_name} make up {people} of the "
-        f"{'labelled accounts' if unlabelled else 'network'} and hold {share} of the PageRank: "
+        f"{'labelled ' if unlabelled else ''}accounts and hold {share} of the PageRank: "
         f"{ratio} times their "
         + (f"target of {target}." if group.has_own_target else "proportional share.")
     )
@@ -86,7 +83,7 @@ def answers(view: View) -> Iterator[Answer]:
     if len(view.worst_first) > 2:
         yield from answer("Which groups fall short?", _short_groups(view))
     if group := view.protected:
-        yield from answer("How large is the gap?", _size(group))
+        yield from answer("How large is the gap?", _size(view, group))
         yield from answer("Could it be chance?", _chance(view, group))
 
 
@@ -105,16 +102,17 @@ def _short_groups(view: View) -> Iterator[str]:
         yield f"Furthest from {'its' if len(named) == 1 else 'their'} share: {'; '.join(ratios)}."
 
 
-def _size(group: Group) -> Iterator[str]:
+def _size(view: View, group: Group) -> Iterator[str]:
     gap, row = group.ratio - 1, group.metrics
     word = next(word for least, word in _SIZES.items() if abs(gap) >= least)
     amount = percent(abs(gap), 0 if abs(gap) >= 0.05 else 1)
+    name = f"the group {group.quoted_name}" if len(view.groups) > 2 else "the group"
     if abs(gap) < 0.0005:
-        yield "There is none: the group is on its target."
+        yield f"There is none: {name} is on its target."
     elif gap < 0:
-        yield f"{word}: the group holds {amount} less than its target."
+        yield f"{word}: {name} holds {amount} less than its target."
     else:
-        yield f"There is no shortfall: the group holds {amount} more than its target."
+        yield f"There is no shortfall: {name} holds {amount} more than its target."
     seen = []
     if row.median_ratio is not None:
         seen.append(f"median member has {times(row.median_ratio)} times the median account's rank")
@@ -142,6 +140,8 @@ def _chance(view: View, group: Group) -> Iterator[str]:
     elif row.beyond_chance:
         yield "No."
         yield usual
+        if row.homophilic and (row.assortativity or 0) >= _CLOSE_KNIT:
+            yield "A group as close-knit as this one varies more than a random one, though."
     elif row.chance_low <= group.ratio <= row.chance_high:
         yield "Yes."
         yield usual
@@ -161,15 +161,19 @@ def overview(view: View) -> Html | None:
     else:
         chosen = sorted(groups, key=lambda group: not group.is_protected)[:_UNFOLDED]
         title, shown = "The groups that fall furthest short", [g for g in groups if g in chosen]
-    tested = groups[0].metrics.chance_low is not None
-    how = HOW_TO_READ if tested else HOW_TO_READ.partition(" The grey")[0]
+    how = "A bar shows how far a group's share of PageRank is from its target."
+    if groups[0].metrics.chance_low is not None:
+        how += " The grey band is where 95 of 100 random groups of the same size would end."
     return tag("figure", tag("h3", title), _bars(view, shown), note(how), id="overview")
 
 
 def sections(view: View) -> Iterator[Html]:
     if len(view.worst_first) > _UNFOLDED:
         panels = (_attribute(view, name) for name in view.by_attribute)
-        how = "Each group's share over its target. Ranges keep their order; others are worst first."
+        how = (
+            "Each group's share over its target. Ranges keep their order, and other groups come "
+            "worst first. Among so many, a few end just outside their grey band by luck."
+        )
         yield section("shares", "Every group", how, tag("div.panels", panels))
 
 

@@ -89,7 +89,8 @@ def _links(view: View, group: Group) -> Iterator[str]:
         yield f"With only the likely part accepted, the share is {percent(advice.expected_share)}."
     if falls_short(objective, advice.stopped or ""):
         yield f"The target of {percent(group.target)} is not reached."
-    yield ENDINGS[advice.stopped or "budget"]
+    is_limited = advice.stopped == "budget"  # a word that a reader would take for money
+    yield "The run was asked for no more links." if is_limited else ENDINGS[advice.stopped or ""]
     if objective in ("parity", "maximize") and (advice.members_losing or 0) > 0.5:
         yield "The objective broad chooses links that lift the members widely."
     if advice.search_exact is False:

@@ -48,7 +48,7 @@ def _direction(view: View, group: Group) -> Iterator[str]:
     elif trend and view.summary.history:
         yield "There is no earlier run to compare with."
     if trend and trend.differing_settings:
-        names = listed([name.replace("_", "-") for name in trend.differing_settings])
+        names = listed(["--" + name.replace("_", "-") for name in trend.differing_settings])
         yield f"The latest earlier run is not compared, since its settings differ: {names}."
 
 
