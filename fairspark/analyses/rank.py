@@ -47,7 +47,7 @@ def rank(context: Context) -> Outcome:
     graph, settings = context.graph, context.settings
     seeds = None
     if settings.seeds:  # first, so that a bad table is refused before any solve
-        seeds = seed_keys(graph, listed_nodes(graph, context.side_tables.pop("seeds"), "--seeds"))
+        seeds = seed_keys(graph, listed_nodes(graph, context.side_tables["seeds"], "--seeds"))
     with context.stopwatch.stage("solve"):
         solved = _solve_fair(context) if settings.is_fair else _solve_plain(context)
     with context.stopwatch.stage("measure"):
@@ -69,10 +69,10 @@ def _solve_plain(context: Context) -> Solved:
 
 def _solve_fair(context: Context) -> Solved:
     graph, settings, given = context.graph, context.settings, context.side_tables
-    floors = read_floors(graph, given.pop("floors")) if settings.floors else None
+    floors = read_floors(graph, given["floors"]) if settings.floors else None
     inside = None
     if settings.targeted_nodes:
-        inside = listed_nodes(graph, given.pop("targeted_nodes"), "--targeted-nodes")
+        inside = listed_nodes(graph, given["targeted_nodes"], "--targeted-nodes")
     method, gamma = settings.method, settings.jump_probability
     problem = Problem(graph, context.targets, context.solver, gamma, floors=floors)
     # A targeted walk is built after PageRank, and a batched walk is not kept for further use.

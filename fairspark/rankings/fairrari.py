@@ -35,7 +35,6 @@ def fairrari(problem: Problem, pagerank: Array) -> FairRanking:
     walk, projector = problem.ordinary_walk(), Projector(problem)
     iterate = _Iterate(pagerank, projector.first_levels, 0 * pagerank, 0 * pagerank)
     damping, change = 1.0, math.inf
-    problem.graph.blocks.save()
     for passes in range(_CYCLE, solver.max_passes + 1, _CYCLE):
         for _ in range(_CYCLE):
             iterate = _advanced(walk, projector, iterate, damping)

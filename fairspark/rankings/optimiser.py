@@ -35,7 +35,6 @@ def optimise(problem: Problem, programme: Programme, pagerank: Array) -> FairRan
     """The duality gap takes a solve, so it is found only when the violation predicts success."""
     solver, dual = problem.solver, Dual(problem, programme, pagerank)
     iterate = dual.start()
-    problem.graph.blocks.save()
     passes, gap, gap_per_violation = 0, math.inf, 100.0
     while passes < solver.max_passes:
         length = min(_CYCLE, solver.max_passes - passes)

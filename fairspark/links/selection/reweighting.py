@@ -34,7 +34,7 @@ from fairspark.walks.targets import Targets
 from fairspark.walks.walk import ordinary_walk
 
 _MOST_ROUNDS = 100
-_FIRST_TOLERANCE = 0.01  # of the values that choose the first direction
+_FIRST_TOLERANCE = 0.5  # of the values that choose the first direction
 # Values lie between −1 and 1. They are compared as whole multiples of this, so that rounding noise
 # does not break a tie, and so that a row and a value fit into one integer that is quick to sort.
 _VALUE_STEP = 2.0**-29
