@@ -1,20 +1,23 @@
 """One ranking of the nodes, and what else the user asks of it."""
 
+import operator
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
-from fairspark.analyses.findings import group_findings
-from fairspark.engine.array import Array, compute, map_blocks
+from fairspark.analyses.findings import findings, group_rows, share_columns
+from fairspark.engine.array import Array, map_blocks
 from fairspark.engine.program import Outcome
 from fairspark.graph.side import SideTable
 from fairspark.metrics.cost import squared_distance
+from fairspark.metrics.measuring import Measurement, measure, together
 from fairspark.metrics.shares import of_labelled, ranks_by
 from fairspark.rankings.comparison import compare
-from fairspark.rankings.fair_list import NO_SHARES, Shortlists
+from fairspark.rankings.fair_list import NO_SHARES, fair_list
 from fairspark.rankings.methods import batched_systems, fair_ranking
 from fairspark.rankings.problem import FairRanking, Problem
 from fairspark.rankings.projection import LowerBound
@@ -92,36 +95,47 @@ def _solve_fair(context: Context) -> Solved:
 
 
 def _measured(context: Context, solved: Solved) -> Outcome:
-    settings, (pagerank, problem, fair) = context.settings, solved
-    scores, shortlists = fair.scores if fair else pagerank, None
-    if settings.fair_list:  # made first, so that they are computed along with the groups' shares
-        shortlists = Shortlists(
-            context.graph, context.targets, pagerank, scores, settings.fair_list
-        )
-    outcome = group_findings(context, pagerank, fair=fair.scores if fair else None)
+    pagerank, problem, fair = solved
+    wanted = [_groups(context, pagerank, fair)] if context.attributes else []
     if problem and fair:
-        outcome |= _cost(problem, pagerank, fair, settings.is_targeted)
-    return outcome | shortlists.outcome(settings.method) if shortlists else outcome
+        wanted.append(_cost(problem, pagerank, fair))
+        if context.settings.is_targeted:
+            wanted.append(_targeted_shares(problem, pagerank, fair))
+    if length := context.settings.fair_list:
+        wanted.append(_fair_list(context, pagerank, fair.scores if fair else pagerank, length))
+    return reduce(operator.or_, measure(together(*wanted)), Outcome(Summary()))
 
 
-def _cost(problem: Problem, pagerank: Array, fair: FairRanking, is_targeted: bool) -> Outcome:
-    bound, pools = LowerBound(problem, pagerank), problem.pools
-    loss, bound_sums, *by_pool = compute(
-        squared_distance(fair.scores, pagerank),
-        bound.sums,
-        pools.sums(pagerank),
-        pools.sums(fair.scores),
-    )
+def _groups(context: Context, pagerank: Array, fair: FairRanking | None) -> Measurement[Outcome]:
+    scores = fair.scores if fair else None
+    columns = yield from together(*(share_columns(a, pagerank, scores) for a in context.attributes))
+    return findings(context, group_rows(columns))
+
+
+def _cost(problem: Problem, pagerank: Array, fair: FairRanking) -> Measurement[Outcome]:
+    bound = LowerBound(problem, pagerank)
+    loss, bound_sums = yield squared_distance(fair.scores, pagerank), bound.sums
     least = fair.summary.lower_bound or bound.value(bound_sums)
     section = replace(fair.summary, utility_loss=float(loss), lower_bound=least)
-    summary = Summary(utility_loss=float(loss), fair_ranking=section)
-    if is_targeted:
-        inside = slice(len(pools.shares))
-        before, after = of_labelled(np.array(by_pool)[:, inside])[:, problem.targets.protected]
-        nodes = int(pools.sizes[inside].sum())
-        targeted = Targeted(nodes=nodes, pagerank_share=before, fair_pagerank_share=after)
-        summary = replace(summary, targeted=targeted)
-    return Outcome(summary)
+    return Outcome(Summary(utility_loss=float(loss), fair_ranking=section))
+
+
+def _targeted_shares(problem: Problem, pagerank: Array, fair: FairRanking) -> Measurement[Outcome]:
+    pools = problem.pools
+    sums = yield pools.sums(pagerank), pools.sums(fair.scores)
+    inside = slice(len(pools.shares))
+    before, after = of_labelled(np.array(sums)[:, inside])[:, problem.targets.protected]
+    nodes = int(pools.sizes[inside].sum())
+    section = Targeted(nodes=nodes, pagerank_share=before, fair_pagerank_share=after)
+    return Outcome(Summary(targeted=section))
+
+
+def _fair_list(
+    context: Context, pagerank: Array, scores: Array, length: int
+) -> Measurement[Outcome]:
+    section, table = yield from fair_list(context.graph, context.targets, pagerank, scores, length)
+    section = replace(section, method=context.settings.method)
+    return Outcome(Summary(fair_list=section), {"fair_list": table})
 
 
 def _node_tables(context: Context, solved: Solved) -> Outcome:

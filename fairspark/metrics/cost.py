@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairspark.engine.array import Array, map_blocks
+from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.metrics.shares import top_sizes
 from fairspark.results.sections.rankings import FairRankingSummary
 
@@ -19,18 +19,12 @@ def cost_sums(
     pagerank: Array, fair: Array, ranks: Array, fair_ranks: Array, node_count: int
 ) -> Array:
     """All that `cost` needs, as one value to fetch."""
-    return map_blocks(_sums, fair - pagerank, ranks, fair_ranks, top_sizes(node_count))[None]
+    return all_reduce(map_blocks(_sums, fair - pagerank, ranks, fair_ranks, top_sizes(node_count)))
 
 
-def cost(summary: FairRankingSummary, sums: np.ndarray, node_count: int = 0) -> FairRankingSummary:
+def cost(summary: FairRankingSummary, sums: np.ndarray, node_count: int) -> FairRankingSummary:
     """Spearman's correlation is 1 − 6·Σd² / (n³ − n), where d is a node's change of rank."""
-    if not node_count:
-        return {
-            k: v
-            for k, v in vars(cost(FairRankingSummary(), summary, sums)).items()
-            if v is not None
-        }
-    loss, moved, places, squared_places, *kept = sums.sum(axis=0).tolist()
+    loss, moved, places, squared_places, *kept = sums.tolist()
     return replace(
         summary,
         utility_loss=loss,

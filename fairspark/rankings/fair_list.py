@@ -14,15 +14,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairspark.engine.array import Array, Distributed, gather, map_blocks
+from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.engine.lookup import inverse
-from fairspark.engine.program import Outcome
 from fairspark.engine.sorting import descending, first
 from fairspark.graph.graph import Graph
 from fairspark.graph.ids import sort_keys
+from fairspark.metrics.measuring import Measurement
 from fairspark.metrics.shares import of_labelled, top_sizes
 from fairspark.results.sections.rankings import FairList
-from fairspark.results.summary import Summary
 from fairspark.walks.targets import Targets
 
 NO_SHARES = np.zeros(0)  # as targets, these leave a list as it is
@@ -54,57 +53,47 @@ def fair_order(codes: np.ndarray, shares: np.ndarray, length: int) -> np.ndarray
     return order
 
 
-class Shortlists:
-    """What the blocks send for the fair list. Nothing is fetched until `outcome` asks for it."""
+def fair_list(
+    graph: Graph, targets: Targets, pagerank: Array, scores: Array, length: int
+) -> Measurement[tuple[FairList, pa.Table]]:
+    """The list by these scores, and how it differs from PageRank's own top."""
+    nodes = graph.ids, targets.groups.codes, pagerank
+    candidates = map_blocks(_shortlisted, *nodes, scores, targets.shares, length)
+    top = map_blocks(_shortlisted, *nodes, pagerank, NO_SHARES, length)
+    fetched = yield all_reduce(candidates), all_reduce(top)
+    fair, plain = map(_best_first, fetched)
+    fair = fair.take(fair_order(fair["code"].to_numpy(), targets.shares, length))
+    table = {
+        "position": np.arange(len(fair)) + 1,
+        "id": fair["id"],
+        "group": pa.array([*targets.groups.names, None]).take(fair["code"]),
+        "score": fair["score"],
+    }
+    return _compared(targets, fair, plain[: len(fair)]), pa.table(table)
 
-    def __init__(
-        self, graph: Graph, targets: Targets, pagerank: Array, scores: Array, length: int
-    ) -> None:
-        self.targets, self.length = targets, length
-        nodes = graph.ids, targets.groups.codes, pagerank
 
-        def sent(scores: Array, shares: np.ndarray) -> Distributed[pa.Table]:
-            return map_blocks(_shortlisted, *nodes, scores, shares, length)
+def _compared(targets: Targets, fair: pa.Table, plain: pa.Table) -> FairList:
+    discounts = 1 / np.log2(np.arange(len(fair)) + 2)
+    gain, ideal = (own["pagerank"].to_numpy() @ discounts for own in (fair, plain))
+    # How many nodes of each group, and then unlabelled ones, each prefix holds.
+    codes = np.arange(len(targets.groups.sizes))
+    after, before = (
+        np.equal.outer(own["code"].to_numpy(), codes).cumsum(axis=0) for own in (fair, plain)
+    )
+    is_fair = (after[:, :-1] >= _due(after[:, :-1].sum(axis=1), targets.shares)).all(axis=1)
+    return FairList(
+        length=len(fair),
+        top_share_before=_top_shares(before, targets.protected),
+        top_share=_top_shares(after, targets.protected),
+        overlap=pc.mean(pc.is_in(fair["id"], plain["id"])).as_py(),
+        ndcg=float(gain / ideal),
+        fair_length=int(np.logical_and.accumulate(is_fair).sum()),
+    )
 
-        self.candidates = sent(scores, targets.shares)
-        self.plain = self.candidates if scores is pagerank else sent(pagerank, NO_SHARES)
 
-    def outcome(self, method: str) -> Outcome:
-        candidates, plain = map(_best_first, gather(self.candidates, self.plain))
-        order = fair_order(candidates["code"].to_numpy(), self.targets.shares, self.length)
-        fair, plain = candidates.take(order), plain[: len(order)]
-        discounts = 1 / np.log2(np.arange(len(order)) + 2)
-        gain, ideal = (own["pagerank"].to_numpy() @ discounts for own in (fair, plain))
-        summary = FairList(
-            method=method,
-            length=len(order),
-            top_share_before=self._top_shares(plain),
-            top_share=self._top_shares(fair),
-            overlap=pc.mean(pc.is_in(fair["id"], plain["id"])).as_py(),
-            ndcg=float(gain / ideal),
-            fair_length=self._fair_length(fair),
-        )
-        table = {
-            "position": np.arange(len(order)) + 1,
-            "id": fair["id"],
-            "group": pa.array([*self.targets.groups.names, None]).take(fair["code"]),
-            "score": fair["score"],
-        }
-        return Outcome(Summary(fair_list=summary), {"fair_list": pa.table(table)})
-
-    def _counts(self, listed: pa.Table) -> np.ndarray:
-        """How many nodes of each group, and then unlabelled ones, each prefix holds."""
-        codes = np.arange(len(self.targets.groups.sizes))
-        return np.equal.outer(listed["code"].to_numpy(), codes).cumsum(axis=0)
-
-    def _top_shares(self, listed: pa.Table) -> dict[int, float | None]:
-        shares = of_labelled(self._counts(listed))[:, self.targets.protected]
-        return {k: float(shares[k - 1]) for k in (*top_sizes(len(listed)), len(listed))}
-
-    def _fair_length(self, listed: pa.Table) -> int:
-        counts = self._counts(listed)[:, :-1]
-        is_fair = (counts >= _due(counts.sum(axis=1), self.targets.shares)).all(axis=1)
-        return int(np.logical_and.accumulate(is_fair).sum())
+def _top_shares(counts: np.ndarray, protected: int) -> dict[int, float | None]:
+    shares = of_labelled(counts)[:, protected]
+    return {k: float(shares[k - 1]) for k in (*top_sizes(len(counts)), len(counts))}
 
 
 def _due(length: int | np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -136,10 +125,11 @@ def _shortlisted(
     scores: np.ndarray,
     shares: np.ndarray,
     length: int,
-) -> pa.Table:
+) -> list[pa.Table]:
+    """As a list of one, so that the blocks' shortlists add up to a list of all."""
     own = shortlist(descending(scores, np.arange(len(scores))), codes, shares, length)
     columns = {"code": codes[own], "pagerank": pagerank[own], "score": scores[own]}
-    return pa.table({"id": ids.take(own), **columns})
+    return [pa.table({"id": ids.take(own), **columns})]
 
 
 def _best_first(parts: list[pa.Table]) -> pa.Table:

@@ -32,6 +32,3 @@ def fair_ranking(
 
 def _function(method: str) -> Callable[..., Any]:
     return resolve_name(f"{__package__}.{FAIR_METHODS[method].function}")
-
-
-riders = batched_systems

@@ -45,7 +45,3 @@ class FairRanking:
     walk: Walk | None = None  # whose stationary distribution the scores are, if there is one
     node_columns: dict[str, Array] = field(default_factory=dict)  # to write beside the scores
     summary: FairRankingSummary = field(default_factory=FairRankingSummary)
-
-    @property
-    def facts(self) -> dict[str, float]:
-        return {"lower_bound": 0.0} | {k: v for k, v in vars(self.summary).items() if v}
