@@ -18,6 +18,7 @@ from fairspark.progress import log
 from fairspark.rankings.problem import FairRanking, Problem
 from fairspark.rankings.projection import Projector
 from fairspark.results.sections.rankings import FairRankingSummary
+from fairspark.results.sections.solving import Solve
 from fairspark.walks.walk import Walk
 
 _CYCLE = 6  # passes between two checks of the last step
@@ -42,7 +43,7 @@ def fairrari(problem: Problem, pagerank: Array) -> FairRanking:
         log.info("  fairrari, pass %d: last step %.1e", passes, change)
         # As small a step as would certify a linear solve.
         if change <= solver.tolerance * min(1, gamma / (1 - gamma)):
-            solver.solves.append({"name": "fairrari", "passes": passes, "last_step": change})
+            solver.solves.append(Solve(name="fairrari", passes=passes, last_step=change))
             scores = projector.project(_pagerank_step(walk, iterate.scores)).scores
             return FairRanking(scores, summary=FairRankingSummary(last_step=change))
         is_slow = change > earlier * (1 - gamma * damping / 2) ** _CYCLE

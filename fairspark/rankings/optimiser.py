@@ -12,6 +12,7 @@ from fairspark.progress import log
 from fairspark.rankings.dual import Dual, Iterate, Programme
 from fairspark.rankings.problem import FairRanking, Problem
 from fairspark.results.sections.rankings import FairRankingSummary
+from fairspark.results.sections.solving import Solve
 from fairspark.walks.walk import Walk
 
 _CYCLE = 8  # passes between two checks of the violation
@@ -47,7 +48,7 @@ def optimise(problem: Problem, programme: Programme, pagerank: Array) -> FairRan
         if gap <= solver.tolerance and (walk := programme.fair_walk(point.feasible_slack)):
             scores, gap = _certified(problem, dual, point, walk)
             if gap <= solver.tolerance:
-                solver.solves.append({"name": programme.name, "passes": passes, "duality_gap": gap})
+                solver.solves.append(Solve(name=programme.name, passes=passes, duality_gap=gap))
                 return FairRanking(scores, walk, summary=FairRankingSummary(duality_gap=gap))
             gap_per_violation = 2 * gap / max(violation, 1e-300)
     raise ConvergenceError(

@@ -1,7 +1,6 @@
 """What a fair ranking gives, and what it costs."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from fairspark.results.declaration import Privacy, metric
 
@@ -11,8 +10,6 @@ _LOSS = "The sum of squared differences from PageRank."
 _BOUND = "The least loss of any fair scores."
 _MOVED = "The part of the score that moved."
 _OVERLAP = "For k = 10, 100, …: the part of PageRank's top k that stays in the top k."
-
-_column = partial(metric, always=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,23 +31,28 @@ class FairRankingSummary:
 class Comparison:
     """One method at one target share."""
 
-    method: str | None = _column("The ranking.", PUBLIC)
-    phi: float | None = _column("The protected group's target share.", PROTECTED)
-    utility_loss: float | None = _column(_LOSS, ATTRIBUTE)
-    lower_bound: float | None = _column(_BOUND, ATTRIBUTE)
-    loss_over_bound: float | None = _column("The loss over its lower bound.", ATTRIBUTE)
-    total_variation: float | None = _column(_MOVED, ATTRIBUTE)
-    top_overlap: dict[int, float] | None = _column(_OVERLAP, PROTECTED)
-    top_share: dict[int, float | None] | None = _column(
-        "For the same k: the protected group's share of the top k's labelled nodes.", PROTECTED
+    method: str | None = metric("The ranking.", PUBLIC, always=True)
+    phi: float | None = metric("The protected group's target share.", PROTECTED, always=True)
+    utility_loss: float | None = metric(_LOSS, ATTRIBUTE, always=True)
+    lower_bound: float | None = metric(_BOUND, ATTRIBUTE, always=True)
+    loss_over_bound: float | None = metric("The loss over its lower bound.", ATTRIBUTE, always=True)
+    total_variation: float | None = metric(_MOVED, ATTRIBUTE, always=True)
+    top_overlap: dict[int, float] | None = metric(_OVERLAP, PROTECTED, always=True)
+    top_share: dict[int, float | None] | None = metric(
+        "For the same k: the protected group's share of the top k's labelled nodes.",
+        PROTECTED,
+        always=True,
     )
-    wasserstein: float | None = _column(
-        "The distance between the protected and the other nodes' organic shares.", PROTECTED
+    wasserstein: float | None = metric(
+        "The distance between the protected and the other nodes' organic shares.",
+        PROTECTED,
+        always=True,
     )
-    mean_absolute_gap: float | None = _column(
-        "The mean distance of a node's organic share from the target.", PROTECTED
+    mean_absolute_gap: float | None = metric(
+        "The mean distance of a node's organic share from the target.", PROTECTED, always=True
     )
-    refused: str | None = _column("Why the method cannot reach this target.")  # may name any group
+    # Withheld, since it may name any group.
+    refused: str | None = metric("Why the method cannot reach this target.", always=True)
 
 
 @dataclass(frozen=True, kw_only=True)
