@@ -77,7 +77,9 @@ def _solve_fair(context: Context) -> Solved:
     if settings.targeted_nodes:
         inside = listed_nodes(graph, given["targeted_nodes"], "--targeted-nodes")
     method, gamma = settings.method, settings.jump_probability
-    problem = Problem(graph, context.targets, context.solver, gamma, floors=floors)
+    problem = Problem(
+        graph, context.targets, context.solver, gamma, settings.tolerance, floors=floors
+    )
     # A targeted walk is built after PageRank, and a batched walk is not kept for further use.
     needs_own_solve = settings.is_targeted or settings.seeds or settings.write_transition
     solution, *batched = context.solver.solve(

@@ -42,7 +42,7 @@ def fairrari(problem: Problem, pagerank: Array) -> FairRanking:
         earlier, (change, agreement, squares) = change, _measured(iterate)
         log.info("  fairrari, pass %d: last step %.1e", passes, change)
         # As small a step as would certify a linear solve.
-        if change <= solver.tolerance * min(1, gamma / (1 - gamma)):
+        if change <= problem.tolerance * min(1, gamma / (1 - gamma)):
             solver.solves.append(Solve(name="fairrari", passes=passes, last_step=change))
             scores = projector.project(_pagerank_step(walk, iterate.scores)).scores
             return FairRanking(scores, summary=FairRankingSummary(last_step=change))

@@ -29,7 +29,7 @@ class _Point(NamedTuple):
 
 def fine_tolerance(problem: Problem) -> float:
     """For the linear solves that the certificate rests on."""
-    return max(problem.solver.tolerance / 100, 1e-13)
+    return max(problem.tolerance / 100, 1e-13)
 
 
 def optimise(problem: Problem, programme: Programme, pagerank: Array) -> FairRanking:
@@ -45,15 +45,15 @@ def optimise(problem: Problem, programme: Programme, pagerank: Array) -> FairRan
         violation /= max(loss, _least_loss(problem))
         gap = gap_per_violation * violation
         log.info("  %s, pass %d: duality gap about %.1e", programme.name, passes, gap)
-        if gap <= solver.tolerance and (walk := programme.fair_walk(point.feasible_slack)):
+        if gap <= problem.tolerance and (walk := programme.fair_walk(point.feasible_slack)):
             scores, gap = _certified(problem, dual, point, walk)
-            if gap <= solver.tolerance:
+            if gap <= problem.tolerance:
                 solver.solves.append(Solve(name=programme.name, passes=passes, duality_gap=gap))
                 return FairRanking(scores, walk, summary=FairRankingSummary(duality_gap=gap))
             gap_per_violation = 2 * gap / max(violation, 1e-300)
     raise ConvergenceError(
         f"No convergence: after {passes} passes the duality gap of {programme.name} is about "
-        f"{gap:.1e}, not {solver.tolerance:g}. Raise --max-passes or --tolerance."
+        f"{gap:.1e}, not {problem.tolerance:g}. Raise --max-passes or --tolerance."
     )
 
 
@@ -90,4 +90,4 @@ def _certified(problem: Problem, dual: Dual, point: _Point, walk: Walk) -> tuple
 
 def _least_loss(problem: Problem) -> float:
     """A smaller loss drowns in the linear solves' own error, so a gap is taken relative to this."""
-    return (2 * fine_tolerance(problem)) ** 2 / problem.solver.tolerance
+    return (2 * fine_tolerance(problem)) ** 2 / problem.tolerance

@@ -145,7 +145,7 @@ class _Search:
                 enough = bound
             elif is_best and (excess >= 1 or bound == limit):
                 return last
-        raise ConvergenceError("No convergence: the new weights did not settle. Raise --tolerance.")
+        raise ConvergenceError(f"No convergence: the weights still change in round {self.rounds}.")
 
     def weighted(self, weights: Array) -> Edges:
         edges = self.graph.edges
