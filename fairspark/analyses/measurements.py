@@ -190,5 +190,5 @@ def _inferred(context: JobContext[AuditSettings], pagerank: Array) -> Measuremen
 
 
 def ranking_problem(context: JobContext[AuditSettings]) -> Problem:
-    gamma = context.settings.jump_probability
-    return Problem(context.graph, context.targets, context.solver, gamma)
+    gamma, tolerance = context.settings.jump_probability, context.settings.tolerance
+    return Problem(context.graph, context.targets, context.solver, gamma, tolerance)

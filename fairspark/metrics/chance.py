@@ -164,9 +164,8 @@ def _tail_bound(histogram: Histogram, members: np.ndarray, observed: float) -> f
     mixed, occupied = (members > 0) & (members < sizes), histogram.counts.any(axis=0)
     bins = Histogram(*(part[mixed][:, occupied] for part in histogram))
     members, sizes = members[mixed], sizes[mixed]
-    # Half of a bin's nodes stand on either side of its mean, which keeps its variance.
-    centred, spread = bins.means - averages[mixed, None], np.sqrt(bins.variances)
-    scores, weights = np.hstack([centred - spread, centred + spread]), np.tile(bins.counts / 2, 2)
+    scores, weights = _widest(bins, np.sign(excess))
+    scores = scores - averages[mixed, None]
     variance = (members * (sizes - members) / sizes**2) @ (weights * scores**2).sum(axis=1)
     if not variance:
         return 1.0
@@ -183,3 +182,15 @@ def _tail_bound(histogram: Histogram, members: np.ndarray, observed: float) -> f
     partition = (weights * np.logaddexp(0, theta[..., None] + tilts)).sum(axis=2)
     logs = (partition - theta * members + exactly_m).sum(axis=1)
     return float(np.exp((logs - logs[0] - slopes * excess).min()))
+
+
+def _widest(bins: Histogram, side: float) -> tuple[np.ndarray, np.ndarray]:
+    """Two scores for each bin, and how many nodes have each.
+
+    They keep the bin's mean and variance, and reach as far to one side as it allows. Of all that
+    the bin might hold, that gives the heaviest tail (Bennett 1962).
+    """
+    reach = side * (2 ** (1 / _BINS_PER_DOUBLING) - 1) * np.maximum(bins.means, 2.0**_LOWEST_POWER)
+    far = bins.counts * bins.variances / (bins.variances + reach**2)
+    scores = np.hstack([bins.means + reach, bins.means - bins.variances / reach])
+    return scores, np.hstack([far, bins.counts - far])

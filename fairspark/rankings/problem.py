@@ -23,7 +23,7 @@ class Problem:
     targets: Targets
     solver: Solver
     jump_probability: float
-    tolerance: float = 1e-6  # at which an optimiser stops. The solver's own may be finer
+    tolerance: float  # at which an optimiser stops. The solver's own may be finer
     targeted: Groups | None = None  # the groups within the targeted set, then all other nodes
     floors: Array | None = None  # each node's least score
 
