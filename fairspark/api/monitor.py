@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
 
 from fairspark.errors import InputError
@@ -27,7 +27,7 @@ class Monitor:
 
     def __init__(self, spark: SparkSession | None, job: str, settings: GraphSettings) -> None:
         self._settings = settings
-        self._day = settings.run_date or datetime.now(UTC).date()
+        self._day = settings.run_date or datetime.now(timezone.utc).date()
         self._history: History | None = None
         self._earlier: list[StoredRun] = []  # the comparable runs, the latest last
         self._differing: list[str] = []
