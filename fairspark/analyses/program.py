@@ -65,19 +65,19 @@ def _decided(
     analysis: Analysis, context: JobContext[Any], census: Census, baseline: StoredRun | None
 ) -> Outcome:
     """Analyse the graph, and again more exactly while a ratio is too near a limit to tell."""
-    solver = context.solver
-    solver.tolerance = min(solver.tolerance, _tolerance_for_three_digits(context, census))
+    tolerance = min(context.solver.tolerance, _tolerance_for_three_digits(context, census))
     while True:
-        earlier_solves = len(solver.solves)
+        solver = replace(context.solver, tolerance=tolerance, solves=[])
         # An analysis takes the side tables out of its context as it uses them.
-        outcome = analysis(replace(context, side_tables=dict(context.side_tables)))
-        summary = outcome.summary | Summary(solves=solver.solves[earlier_solves:])
+        outcome = analysis(replace(context, solver=solver, side_tables=dict(context.side_tables)))
+        context.solver.solves += solver.solves
+        summary = outcome.summary | Summary(solves=solver.solves)
         summary = from_plain(Summary, to_plain(summary))
         judgement = judge(context.settings, summary, census, baseline)
-        if judgement.decided or solver.tolerance <= _FINEST_TOLERANCE:
+        if judgement.decided or tolerance <= _FINEST_TOLERANCE:
             return outcome | Outcome(judgement.summary)
-        solver.tolerance = max(solver.tolerance * _TIGHTENING, _FINEST_TOLERANCE)
-        log.info("A ratio is too near a limit to tell. Solving again, to %.0e.", solver.tolerance)
+        tolerance = max(tolerance * _TIGHTENING, _FINEST_TOLERANCE)
+        log.info("A ratio is too near a limit to tell. Solving again, to %.0e.", tolerance)
 
 
 def _tolerance_for_three_digits(context: JobContext[Any], census: Census) -> float:

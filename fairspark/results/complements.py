@@ -33,17 +33,24 @@ class Census:
         columns = _columns(list(self.sizes))
         withheld: Withheld = {}
         for attribute in sorted(self.sizes, key=lambda name: len(columns[name])):
-            sizes = self.sizes[attribute]
             if len(columns[attribute]) == 1:
                 spared = None if withheld else self.protected
-                pool = _sharing_the_rest(sizes, self.targets.get(attribute, {}))
-                withheld[attribute] = _within_column(sizes, pool, least, spared)
+                pool = self.sharing_the_rest(attribute)
+                withheld[attribute] = _within_column(self.sizes[attribute], pool, least, spared)
             else:
                 margins = [name for name in withheld if {*columns[name]} < {*columns[attribute]}]
-                table = _Table(sizes, {name: self.sizes[name] for name in margins}, columns)
-                widened, cells = table.suppressed({name: withheld[name] for name in margins}, least)
-                withheld |= widened | {attribute: cells}
+                hidden = {name: withheld[name] for name in margins}
+                withheld |= _with_intersection(self, attribute, hidden, least)
         return withheld
+
+    def sharing_the_rest(self, attribute: str) -> set[str]:
+        """The groups that split by size what `--phi` and `--targets` leave. Without those, all."""
+        sizes, targets = self.sizes[attribute], self.targets.get(attribute, {})
+        per_node = {label: f"{target / sizes[label]:.9e}" for label, target in targets.items()}
+        commonest = Counter(per_node.values()).most_common(1)
+        if not commonest or commonest[0][1] < 2:
+            return set(sizes)
+        return {label for label, own in per_node.items() if own == commonest[0][0]}
 
 
 def _columns(attributes: list[str]) -> dict[str, tuple[str, ...]]:
@@ -54,15 +61,6 @@ def _columns(attributes: list[str]) -> dict[str, tuple[str, ...]]:
         joined = {_AND.join(own): own for own in (*combinations(single, 2), single)}
         found[attribute] = joined.get(attribute, (attribute,))
     return found
-
-
-def _sharing_the_rest(sizes: Sizes, targets: Mapping[str, float]) -> set[str]:
-    """The groups that split by size what `--phi` and `--targets` leave. Without those, all."""
-    per_node = {label: f"{target / sizes[label]:.9e}" for label, target in targets.items()}
-    commonest = Counter(per_node.values()).most_common(1)
-    if not commonest or commonest[0][1] < 2:
-        return set(sizes)
-    return {label for label, own in per_node.items() if own == commonest[0][0]}
 
 
 def _within_column(sizes: Sizes, pool: set[str], least: int, spared: str | None) -> set[str]:
@@ -85,62 +83,63 @@ def _under_total(sizes: Sizes, least: int, spared: str | None) -> set[str]:
     return hidden
 
 
-class _Table:
-    """The cells of an intersection, and its margins: the attributes whose groups are their sums."""
+def _with_intersection(census: Census, intersection: str, hidden: Withheld, least: int) -> Withheld:
+    """What to withhold of its cells and of its margins, the attributes whose groups are their sums.
 
-    def __init__(
-        self, cells: Sizes, margins: Mapping[str, Sizes], columns: Mapping[str, tuple[str, ...]]
-    ) -> None:
-        self._cells, self._margins, self._columns = cells, margins, columns
+    `hidden` has what is withheld of the margins so far. It tries the small cells with some large
+    ones, then all cells, then also whole margins from the last back to the second, until no sum of
+    cells under `least` follows from what is shown.
+    """
+    cells, margins = census.sizes[intersection], {name: census.sizes[name] for name in hidden}
+    small = {name for name, size in cells.items() if size < least}
+    if not small and not any(hidden.values()):
+        return {intersection: set()}
+    members = _members(census, intersection, list(margins))
+    if members is None:
+        return {name: set(census.sizes[name]) for name in [*margins, intersection][1:]}
+    pools = {name: census.sharing_the_rest(name) for name in margins}
 
-    def suppressed(self, hidden: Withheld, least: int) -> tuple[Withheld, set[str]]:
-        """What to withhold of the margins, given `hidden` so far, and of the cells.
+    def totals() -> np.ndarray:
+        """A row for each total that is shown or follows from a target; a column for each cell."""
+        shown = [row for (name, label), row in members.items() if label not in hidden[name]]
+        for name, pool in pools.items():
+            if pool - hidden[name]:
+                shown.append(np.any([members[name, label] for label in pool], axis=0))
+        return np.array([np.ones(len(cells)), *shown])
 
-        It tries the small cells with some large ones, then all cells, then also whole margins from
-        the last back to the second, until no sum of cells under `least` follows from what is shown.
-        """
-        cells, margins = self._cells, self._margins
-        small = {name for name, size in cells.items() if size < least}
-        if not small and not any(hidden.values()):
-            return hidden, set()
-        members = self._members()
-        if members is None:
-            return hidden | {name: set(margins[name]) for name in list(margins)[1:]}, set(cells)
+    sizes = np.array(list(cells.values()))
+    # No cell can cover for those nodes of a small group that are in no cell.
+    if all(
+        margins[name][label] >= least or margins[name][label] == row @ sizes
+        for (name, label), row in members.items()
+    ):
+        covered = small | _cover(dict(zip(cells, totals().T, strict=True)), cells, small)
+        unknown = [name in covered for name in cells]
+        if not _leaks(totals()[:, unknown], sizes[unknown], least):
+            return {intersection: covered}
+    for name in reversed(list(margins)[1:]):
+        if not _leaks(totals(), sizes, least):
+            break
+        hidden = hidden | {name: set(margins[name])}
+    return hidden | {intersection: set(cells)}
 
-        def totals() -> np.ndarray:
-            """A row for each total that is shown, and a column for each cell."""
-            shown = [row for (name, label), row in members.items() if label not in hidden[name]]
-            return np.array([np.ones(len(cells)), *shown])
 
-        sizes = np.array(list(cells.values()))
-        # No cell can cover for those nodes of a small group that are in no cell.
-        if all(
-            margins[name][label] >= least or margins[name][label] == row @ sizes
-            for (name, label), row in members.items()
-        ):
-            covered = small | _cover(dict(zip(cells, totals().T, strict=True)), cells, small)
-            unknown = [name in covered for name in cells]
-            if not _leaks(totals()[:, unknown], sizes[unknown], least):
-                return hidden, covered
-        for name in list(margins)[:0:-1]:
-            if not _leaks(totals(), sizes, least):
-                break
-            hidden = hidden | {name: set(margins[name])}
-        return hidden, set(cells)
-
-    def _members(self) -> dict[tuple[str, str], np.ndarray] | None:
-        """Which cells make up each margin's groups. None if an "&" in a label leaves that open."""
-        single = [name for name in self._margins if len(self._columns[name]) == 1]
-        possible = list(product(*(self._margins[name] for name in single)))
-        labels = {_AND.join(own): dict(zip(single, own, strict=True)) for own in possible}
-        if len(labels) < len(possible):
-            return None
-        members = {}
-        for name, margin in self._margins.items():
-            parts = ([labels[cell][own] for own in self._columns[name]] for cell in self._cells)
-            of_cells = np.array([_AND.join(own) for own in parts])
-            members |= {(name, label): of_cells == label for label in margin}
-        return members
+def _members(
+    census: Census, intersection: str, margins: list[str]
+) -> dict[tuple[str, str], np.ndarray] | None:
+    """Which cells make up each group of the margins. None if an "&" in a label leaves that open."""
+    columns = _columns(list(census.sizes))
+    possible = list(product(*(census.sizes[name] for name in columns[intersection])))
+    labels = {_AND.join(own): own for own in possible}
+    if len(labels) < len(possible):
+        return None
+    cells = [labels[name] for name in census.sizes[intersection]]
+    members = {}
+    for name in margins:
+        places = [columns[intersection].index(column) for column in columns[name]]
+        of_cells = np.array([_AND.join(cell[place] for place in places) for cell in cells])
+        members |= {(name, label): of_cells == label for label in census.sizes[name]}
+    return members
 
 
 def _cover(columns: dict[str, np.ndarray], cells: Sizes, small: set[str]) -> set[str]:

@@ -14,6 +14,7 @@ from fairspark.settings.monitoring import Monitoring
 
 _GRAVITY: tuple[Verdict, ...] = "pass", "warn", "undefined", "fail"
 _MOST_REASONS = 5  # a scan can fail on thousands of groups
+_ROUNDING = 1e-12  # 28 of 100 against a target of 0.35 is not below 0.8, whatever floats say
 
 
 class _Measure(NamedTuple):
@@ -193,14 +194,15 @@ def _breaches(
         ("fail", settings.fail_above, 1, "above"),
     ]
     for verdict, limit, side, words in limits if now.beyond_chance or not scanned else []:
-        if limit is not None and (excess := side * (now.ratio - limit)) > -now.error:
+        if limit is not None and (excess := side * (now.ratio - limit) - _ROUNDING) > -now.error:
             figure = f"{now.ratio:#.3g}" if excess > 0.005 * limit else f"{now.ratio:.8g}"
             claim = f"{subject} is {words} {limit:g}"
             yield breach(verdict, excess, now.error, claim, f"it is {figure}")
             break
     if settings.max_change is None or not before:
         return
-    excess, error = abs(now.ratio - before.ratio) - settings.max_change, now.error + before.error
+    excess = abs(now.ratio - before.ratio) - settings.max_change - _ROUNDING
+    error = now.error + before.error
     if excess > -error and (now.beyond_chance or before.beyond_chance or not scanned):
         claim = f"{subject} has moved by more than {settings.max_change:g} since {since}"
         yield breach("fail", excess, error, claim, f"from {before.ratio:#.3g} to {now.ratio:#.3g}")

@@ -100,10 +100,11 @@ def test_it_solves_on_until_a_near_limit_is_decided(side, verdict, blocks):
     assert found["error_bound"] / found["phi"] < 1e-9
 
 
-def test_a_ratio_exactly_at_the_limit_is_undefined():
+def test_a_ratio_exactly_at_the_limit_is_not_past_it():
     nodes = pd.DataFrame({"id": range(40), "group": ["f", "m"] * 20})
     ring = pd.DataFrame({"src": range(40), "dst": np.roll(range(40), 1)})
-    assert run("rank", ring, nodes, protected="f", fail_below=1).summary["verdict"] == "undefined"
+    found = run("rank", ring, nodes, protected="f", fail_below=1, fail_above=1).summary
+    assert found["verdict"] == "pass"
 
 
 def test_a_small_group_gets_three_digits_and_a_verdict():
