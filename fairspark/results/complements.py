@@ -32,7 +32,7 @@ class Census:
         """The groups under `least` nodes, and those that would give them away."""
         columns = _columns(list(self.sizes))
         withheld: Withheld = {}
-        for attribute in sorted(self.sizes, key=lambda name: len(columns[name])):
+        for attribute in columns:
             if len(columns[attribute]) == 1:
                 spared = None if withheld else self.protected
                 pool = self.sharing_the_rest(attribute)
@@ -54,13 +54,15 @@ class Census:
 
 
 def _columns(attributes: list[str]) -> dict[str, tuple[str, ...]]:
-    """The group columns that each attribute combines: itself, a pair, or all."""
-    found: dict[str, tuple[str, ...]] = {}
+    """The group columns that each attribute combines. The columns come first, then pairs, then all."""
+    single: list[str] = []
+    joined: dict[str, tuple[str, ...]] = {}
     for attribute in attributes:
-        single = tuple(name for name, own in found.items() if len(own) == 1)
-        joined = {_AND.join(own): own for own in (*combinations(single, 2), single)}
-        found[attribute] = joined.get(attribute, (attribute,))
-    return found
+        if attribute not in joined:
+            single.append(attribute)
+            sets = [*combinations(single, 1), *combinations(single, 2), tuple(single)]
+            joined = {_AND.join(own): own for own in sets}
+    return {name: own for name, own in joined.items() if name in attributes}
 
 
 def _within_column(sizes: Sizes, pool: set[str], least: int, spared: str | None) -> set[str]:
@@ -131,7 +133,7 @@ def _members(
     columns = _columns(list(census.sizes))
     possible = list(product(*(census.sizes[name] for name in columns[intersection])))
     labels = {_AND.join(own): own for own in possible}
-    if len(labels) < len(possible):
+    if len(labels) < len(possible) or census.sizes[intersection].keys() - labels.keys():
         return None
     cells = [labels[name] for name in census.sizes[intersection]]
     members = {}
