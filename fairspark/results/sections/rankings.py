@@ -80,7 +80,7 @@ class FairList:
     )
     fair_length: int | None = metric(
         "Up to here every prefix is fair. It is below the length if a group has too few nodes.",
-        PROTECTED,
+        ATTRIBUTE,  # it gives away that group's size
     )
 
 
