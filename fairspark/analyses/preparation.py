@@ -1,16 +1,23 @@
 """From the pieces of the input to a checked graph."""
 
+import json
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from fairspark.engine.array import Distributed
+from fairspark.analyses.screening import TALLIES, judge_rows, table_name
+from fairspark.engine.array import Distributed, compute, gather, map_blocks
 from fairspark.engine.program import Pieces
-from fairspark.errors import BadRowsError, InputError
+from fairspark.errors import InputError
 from fairspark.graph.building import build
 from fairspark.graph.graph import Graph
-from fairspark.graph.side import SideTable, with_keys
+from fairspark.graph.side import SideTable, joined_rows, unknown_ids, with_keys
+from fairspark.graph.spellings import look_alikes, same_text, similar_text
+from fairspark.io.reading.tally import DamageError, Tally
 from fairspark.results.sections.input import InputCounts
 from fairspark.settings.jobs import GraphSettings
 
@@ -19,38 +26,107 @@ from fairspark.settings.jobs import GraphSettings
 class Prepared:
     graph: Graph  # as yet without groups
     side_tables: Mapping[str, Distributed[pa.Table]]
+    counts: InputCounts
 
 
 def prepare(inputs: Pieces, settings: GraphSettings, layouts: Mapping[str, SideTable]) -> Prepared:
+    tallied = inputs.pop(TALLIES, None)  # rows that were not read from a table have none
     graph = build(inputs.pop("edges"), inputs.pop("nodes", None), settings.undirected)
-    if graph.counts["bad_rows"] and settings.bad_rows == "stop":
-        raise BadRowsError(f"{graph.counts['bad_rows']:,} bad row(s).")
-    if not graph.counts["edges"]:
-        raise InputError("The graph is empty: every edge row is bad or has zero weight.")
-    side_tables = {name: with_keys(graph, inputs.pop(name), layouts[name]) for name in list(inputs)}
-    return Prepared(graph, side_tables)
+    rows = {name: joined_rows(graph, inputs.pop(name), layouts[name]) for name in list(inputs)}
+    side_tables = {name: with_keys(graph, rows[name], layouts[name]) for name in rows}
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    for name, tally in chain(*gather(tallied)[0]) if tallied is not None else ():
+        tallies[name] += tally
+    judge_rows(tallies, settings, layouts)
+    counts = _counts(graph, tallies, settings)
+    _refuse_empty(counts, tallies, settings)
+    if "edges" in tallies and tallies["edges"].has_text_ids and not settings.exact_ids:
+        strays = {name: unknown_ids(rows[name], side_tables[name], layouts[name]) for name in rows}
+        _refuse_look_alikes(graph, counts, strays)
+    return Prepared(graph, side_tables, counts)
 
 
 def checked_counts(prepared: Prepared, graph: Graph, settings: GraphSettings) -> InputCounts:
     """What was counted in the input. `graph` is the prepared one with its groups."""
-    counts = dict(graph.counts)
     if not graph.attributes:
-        return counts
-    linked = graph.out_degrees + graph.in_degrees > 0
-    unlabelled = int((linked & (graph.groups.codes == graph.groups.unlabelled)).sum())
-    counts["unlabelled_nodes"] = int(graph.groups.sizes[-1])
-    counts["unlabelled_nodes_with_edges"] = unlabelled
-    counts["merged_label_rows"] = sum(groups.merged_rows for groups in graph.attributes)
-    linked_count = counts["nodes"] - counts["isolated_nodes"]
-    if unlabelled > settings.max_unlabelled * linked_count:
-        cause = (
-            f"They are missing from the node table: is '{settings.id_column}' the right "
-            "--id-column, and are the ids spelled alike in both tables?"
-            if 2 * counts["nodes_missing_from_table"] > unlabelled
-            else f"Their '{graph.groups.attribute}' is empty: is it the right --group-column?"
-        )
-        raise InputError(
-            f"{unlabelled:,} of the {linked_count:,} nodes that have an edge are unlabelled. "
-            f"{cause} If that is expected, raise --max-unlabelled."
-        )
-    return counts
+        return prepared.counts
+    # Each end is judged on its own, since damage to one column leaves the other's nodes labelled.
+    is_source, is_target = graph.out_degrees > 0, graph.in_degrees > 0
+    ends = {"have an edge": is_source | is_target, "an edge leaves": is_source, "an edge reaches": is_target}
+    is_unlabelled = graph.groups.codes == graph.groups.unlabelled
+    kinds = is_unlabelled, ~graph.listed
+    sums = compute(*(part.sum() for at in ends.values() for part in (at, *(at & k for k in kinds))))
+    for place, which in enumerate(ends):
+        total, unlabelled, unlisted = sums[3 * place : 3 * place + 3]
+        if unlabelled > settings.max_unlabelled * total:
+            cause = (
+                f"They are missing from the node table: is '{settings.id_column}' the right "
+                "--id-column, and are the ids spelled alike in both tables?"
+                if 2 * unlisted > unlabelled
+                else f"Their '{graph.groups.attribute}' is empty: is it the right --group-column?"
+            )
+            raise InputError(
+                f"{unlabelled:,} of the {total:,} nodes that {which} are unlabelled. "
+                f"{cause} If that is expected, raise --max-unlabelled."
+            )
+    return replace(
+        prepared.counts,
+        unlabelled_nodes=int(graph.groups.sizes[-1]),
+        unlabelled_nodes_with_edges=int(sums[1]),
+        merged_label_rows=sum(groups.merged_rows for groups in graph.attributes),
+    )
+
+
+def _counts(graph: Graph, tallies: Mapping[str, Tally], settings: GraphSettings) -> InputCounts:
+    counts = InputCounts(**dict(graph.counts))
+    edges, nodes = (tallies.get(name, Tally()) for name in ("edges", "nodes"))
+    reasons = {
+        f"{table_name(name)}: {reason}": count
+        for name, tally in tallies.items()
+        for reason, count in sorted(tally.bad.items())
+    }
+    unlisted = edges.rows - sum(edges.bad.values()) - (counts.edge_rows or 0)
+    return replace(
+        counts,
+        bad_rows=sum(reasons.values()),
+        bad_row_reasons=reasons or None,
+        null_word_labels=nodes.null_labels,
+        unlisted_edge_rows=unlisted if settings.drop_unlisted else None,
+    )
+
+
+def _refuse_empty(counts: InputCounts, tallies: Mapping[str, Tally], settings: GraphSettings) -> None:
+    if "edges" in tallies and not tallies["edges"].rows:
+        passing = " that pass --edge-filter" if settings.edge_filter else ""
+        raise InputError(f"The graph is empty: the edge table has no rows{passing}.")
+    if not counts.edges:
+        raise InputError("The graph is empty: every edge row was dropped or has zero weight.")
+    if "nodes" in tallies and not tallies["nodes"].rows:
+        passing = " that pass --node-filter" if settings.node_filter else ""
+        raise InputError(f"The node table has no rows{passing}.")
+    for name, filled in tallies.get("nodes", Tally()).filled.items():
+        if not filled:
+            raise InputError(f"No row of the node table has a value of '{name}'. Is that its name?")
+
+
+def _refuse_look_alikes(
+    graph: Graph, counts: InputCounts, unknown: Mapping[str, Distributed[pa.Array]]
+) -> None:
+    found = {
+        f"ids of {table_name(name)} that the graph lacks": look_alikes(ids, graph.ids, similar_text)
+        for name, ids in unknown.items()
+    }
+    if graph.node_table is None:
+        found["ids of the edges"] = look_alikes(graph.ids, graph.ids, same_text)
+    elif counts.nodes_missing_from_table:
+        missing, listed = (map_blocks(pc.filter, graph.ids, at) for at in (~graph.listed, graph.listed))
+        found["ids that the node table lacks"] = look_alikes(missing, listed, similar_text)
+    for which, parts in zip(found, gather(*found.values()) if found else (), strict=True):
+        if pairs := [pair for _, pair in parts if pair]:
+            raise DamageError(
+                f"{sum(count for count, _ in parts):,} {which} match another id but for a decimal "
+                "point, case, accents, spaces or leading zeros. Spell them alike or, if they are "
+                "different nodes, give --exact-ids.",
+                "",
+                json.dumps(dict(zip(("id", "other id"), pairs[0], strict=True))),
+            )

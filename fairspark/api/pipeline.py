@@ -1,38 +1,36 @@
-"""The course of every job that reads a graph: tables, graph, analysis, publication."""
+"""The course of every job that reads a graph, on either engine: tables, analysis, publication."""
 
-from collections.abc import Callable, Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
-from typing import Any
-
-from pyspark.sql import SparkSession
+from typing import TYPE_CHECKING, Any
 
 from fairspark.analyses.program import Analysis, program
-from fairspark.api.output import staged_result
-from fairspark.api.profile import Survey, survey
+from fairspark.analyses.screening import partitioner, screened
+from fairspark.api import frames
+from fairspark.api.engines import session_for
+from fairspark.api.inputs import completed, refuse_changed_files, requests_of, with_example
+from fairspark.api.monitor import Monitor
+from fairspark.api.output import after_publishing, staged_result
+from fairspark.api.resources import is_one_machine
 from fairspark.api.result import Result
-from fairspark.api.session import session
-from fairspark.api.sizing import Footprint
-from fairspark.api.temporary import temporary_folder
-from fairspark.engine.program import Outcome
-from fairspark.engine.spark.execution import Source, execute, warming_up
-from fairspark.engine.spark.scratch import Scratch
-from fairspark.errors import BadRowsError
-from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
+from fairspark.api.runners import LocalRunner, Runner
+from fairspark.engine.program import Outcome, Program
 from fairspark.graph.side import SideTable
-from fairspark.io.publishing.catalog import check_register, register
 from fairspark.io.publishing.overlap import refuse_overlap
 from fairspark.io.publishing.summary import table_names
-from fairspark.io.reading.inputs import GraphTables, read_graph, read_side_table
-from fairspark.progress import log
-from fairspark.results.gate import judge
-from fairspark.results.history import History
+from fairspark.io.reading.inputs import id_type
+from fairspark.io.reading.request import NeedsSparkError, Request
+from fairspark.io.reading.tally import DamageError, TextIdsError
+from fairspark.results.summary import Summary
 from fairspark.settings.jobs import GraphSettings
-from fairspark.settings.parsing import flag, parse
+from fairspark.settings.parsing import parse
 
-_ID_COLUMNS = {"id", "src", "dst", "old_dst", "seed"}
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
 @dataclass(frozen=True)
@@ -41,125 +39,107 @@ class Job:
     settings: type[GraphSettings]
     analysis: Analysis
     side_tables: Mapping[str, SideTable]
-    footprint: Callable[[Any], Footprint]  # from the settings
     tables: tuple[str, ...]  # all that it may write
 
 
 def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Result:
     settings, sources = _settings_and_sources(job, keywords)
-    spark = spark or getattr(sources["edges"], "sparkSession", None) or session()
-    if settings.register:
+    runner = _runner(spark, settings, sources, requests_of(settings, sources, job.side_tables))
+    spark = runner.spark
+    if settings.validate_only:  # a check must not replace a result
+        scratch = settings.scratch or (None if is_one_machine(spark) else settings.output)
+        settings = replace(settings, output=None, register=None, scratch=scratch)
+    if spark and settings.register:
+        from fairspark.io.publishing.catalog import check_register, register
+
         check_register(spark, settings.register, job.tables)
-    day = settings.run_date or datetime.now(UTC).date()
-    history = None
     if settings.history:
         refuse_overlap(spark, settings.history, sources.values())
-        history = History(spark, job.name, settings, day)
+    monitor = Monitor(spark, job.name, settings)
+    analyse = partial(program, job.analysis, settings, job.side_tables, baseline=monitor.baseline)
     with ExitStack() as held:
         staged = held.enter_context(
             staged_result(spark, job.name, settings, sources.values(), job.tables)
         )
-        folder = staged.scratch
-        if settings.scratch:
-            folder, discard = temporary_folder(spark, settings.scratch)
-            held.callback(discard)
-        scratch = Scratch(spark, folder)
-        with warming_up(scratch):
-            with staged.stopwatch.stage("read"):
-                edges, nodes = sources["edges"], sources["nodes"]
-                tables = read_graph(
-                    spark, settings, edges, nodes, labelled=settings.needs_protected
-                )
-                held.callback(tables.release)
-            with staged.stopwatch.stage("survey"):
-                surveyed = survey(spark, tables, settings, job.footprint(settings))
-        outcome = _analyse(job, settings, tables, sources, scratch, surveyed)
-        facts = {**outcome.summary.given(), "run_date": str(day), "graph_name": settings.graph_name}
-        facts |= judge(settings, facts, history.previous_ratio if history else None)
-        if history:
-            facts["history"] = history.trend(staged.heading.given() | facts)
-        result = staged.publish(facts, _finished_tables(outcome, tables))
-    if history:
-        history.record(result.summary)
-    if settings.register:
-        register(spark, result.folder, settings.register, table_names(result.summary))
+        with staged.stopwatch.stage("read"):
+            runner.open(staged.scratch, held)
+        outcome = _analysed(analyse, runner, settings)
+        result = staged.publish(monitor.dated(outcome.summary), outcome.tables)
+    with after_publishing(result, "the history was not written"):
+        monitor.record(result.summary)
+    if spark and settings.register:
+        with after_publishing(result, "its tables were not registered"):
+            register(spark, result.folder, settings.register, table_names(result.summary))
     return result
 
 
 def _settings_and_sources(
     job: Job, keywords: dict[str, Any]
 ) -> tuple[GraphSettings, dict[str, Any]]:
-    """The sources are the tables that the job reads: names, DataFrames or None."""
-    edges, nodes = keywords["edges"], keywords["nodes"]
-    if not _is_frame(edges) and hasattr(edges, "vertices"):  # a GraphFrame
-        keywords = keywords | {
-            "edges": edges.edges,
-            "nodes": edges.vertices if nodes is None else nodes,
-        }
-    frames = {name: value for name, value in keywords.items() if _is_frame(value)}
-    settings = parse(job.settings, keywords | dict.fromkeys(frames, "(a DataFrame)"))
-    if settings.validate_only:  # a check must not replace a result, or count as a run
-        settings = replace(settings, output=None, register=None, history=None, max_change=None)
-    names = "edges", "nodes", *job.side_tables
-    return settings, {name: frames.get(name, getattr(settings, name)) for name in names}
+    """The sources are the tables that are given: names, Spark DataFrames or Arrow tables."""
+    graph, nodes = keywords.get("edges"), keywords.get("nodes")
+    if frames.is_graphframe(graph):
+        nodes = graph.vertices if nodes is None else nodes
+        keywords = keywords | {"edges": graph.edges, "nodes": nodes}
+    tables = {name: frames.as_source(own) for name, own in keywords.items() if frames.is_table(own)}
+    keywords = keywords | dict.fromkeys(tables, "(a DataFrame)")
+    if frames.is_networkx(graph):
+        keywords |= {"edges": "(a graph)", "nodes": keywords.get("nodes") or "(a graph)"}
+        keywords |= {} if graph.is_directed() else {"undirected": True}
+    settings = parse(job.settings, keywords)
+    if frames.is_networkx(graph):
+        tables["edges"], attributes = frames.tables_of(graph, settings)
+        tables |= {"nodes": attributes} if nodes is None else {}
+    named = {name: getattr(settings, name) for name in ("edges", "nodes", *job.side_tables)}
+    return settings, {name: own for name, own in (named | tables).items() if own is not None}
 
 
-def _analyse(
-    job: Job,
+def _runner(
+    spark: SparkSession | None,
     settings: GraphSettings,
-    tables: GraphTables,
-    sources: dict[str, Any],
-    scratch: Scratch,
-    surveyed: Survey,
-) -> Outcome:
-    labels, blocks = surveyed
-    log.info("  %d block(s)", blocks)
-    inputs = {"edges": Source(tables.edges, partial(partition_edges, settings.undirected))}
-    if tables.nodes is not None:
-        inputs["nodes"] = Source(
-            tables.nodes.toDF("id", *settings.group_column[: len(tables.nodes.columns) - 1]),
-            partition_nodes,
-        )
-    for name, layout in job.side_tables.items():
-        if sources[name] is not None:
-            rows = read_side_table(
-                scratch.spark,
-                sources[name],
-                flag(name),
-                **layout._asdict(),
-                like=tables,
-                encoding=settings.encoding,
-            )
-            inputs[name] = Source(rows, partition_rows)
-    try:
-        outcome = execute(
-            partial(program, job.analysis, settings, job.side_tables),
-            inputs,
-            blocks,
-            scratch,
-        )
-    except BadRowsError:
-        found = "; ".join(f"{why} ({count:,})" for why, count in tables.bad_row_counts().items())
-        advice = "Mend them, or set them aside with --bad-rows drop."
-        raise BadRowsError(f"The input has bad rows: {found}. {advice}") from None
-    return outcome
+    sources: Mapping[str, Any],
+    requests: Mapping[str, Request],
+) -> Runner:
+    """The local engine, unless Spark is in play or is needed."""
+    on_spark = [source for source in sources.values() if frames.is_spark_frame(source)]
+    needs = {
+        "a table is a Spark DataFrame": on_spark,
+        "--register needs a catalog": settings.register,
+        "--largest-component needs GraphFrames": settings.largest_component,
+    }
+    reason = next((reason for reason, holds in needs.items() if holds), None)
+    paths = [source for source in sources.values() if isinstance(source, str)]
+    paths += filter(None, (settings.output, settings.history, settings.scratch))
+    spark = spark or (on_spark[0].sparkSession if on_spark else None)
+    if not (spark := session_for(spark, paths, settings.engine, reason)):
+        try:
+            return LocalRunner(settings, sources, requests)
+        except NeedsSparkError as need:
+            spark = session_for(None, paths, settings.engine, str(need))
+    assert spark
+    from fairspark.api.spark_runner import SparkRunner
+
+    return SparkRunner(spark, settings, sources, requests)
 
 
-def _finished_tables(outcome: Outcome, tables: GraphTables) -> dict[str, Any]:
-    """With ids in the input's type, and with the rejected rows."""
-    finished = dict(outcome.tables)
-    if tables.id_type != tables.edges.schema["src"].dataType:
-        for name, table in finished.items():
-            if _is_frame(table):
-                finished[name] = table.withColumns(
-                    {c: table[c].cast(tables.id_type) for c in _ID_COLUMNS & set(table.columns)}
-                )
-    if outcome.summary.input["bad_rows"]:
-        outcome.summary.input["bad_row_reasons"] = tables.bad_row_counts()
-        finished["rejected"] = tables.rejected()
-    return finished
-
-
-def _is_frame(value: Any) -> bool:
-    """Classic and Connect DataFrames have no common class on Spark 3.5."""
-    return hasattr(value, "mapInArrow")
+def _analysed(analyse: Program, runner: Runner, settings: GraphSettings) -> Outcome:
+    """The outcome of a sound input, with ids in the input's type."""
+    tables, rules = runner.tables, runner.rules
+    while True:
+        checkers = {name: table.checker(rules) for name, table in tables.items()}
+        partitioners = {name: partitioner(name, own, settings) for name, own in checkers.items()}
+        blanks = {name: partitioners[name](table.no_rows(), 1)[0] for name, table in tables.items()}
+        try:
+            outcome = runner.execute(partial(screened, analyse, settings, blanks), partitioners, rules)
+            break
+        except TextIdsError as found:
+            rules = replace(rules, integer_ids=False, id_words=(*rules.id_words, *found.args))
+        except DamageError as damage:
+            raise with_example(damage, tables, is_one_machine(runner.spark)) from None
+    for table in tables.values():
+        refuse_changed_files(table, runner.spark)
+    assert outcome.summary.input
+    counts = completed(outcome.summary.input, tables["edges"], settings)
+    kind = id_type([tables[name] for name in ("edges", "nodes") if name in tables])
+    typed = {name: runner.with_ids_as(kind, table) for name, table in outcome.tables.items()}
+    return Outcome(outcome.summary | Summary(input=counts), typed)

@@ -1,75 +1,65 @@
-"""A first look at the input: its labels, and how many blocks it needs."""
+"""A quick look at the size of the input, for the choice of the engine and of the blocks."""
 
-import math
-from collections import Counter
+from __future__ import annotations
+
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from dataclasses import replace
+from statistics import fmean
+from typing import TYPE_CHECKING
 
-from pyspark.sql import DataFrame, SparkSession
-
-from fairspark.api.resources import local_workers, spark_setting, worker_memory
-from fairspark.api.sizing import Footprint
-from fairspark.errors import InputError
-from fairspark.graph.labels import Labels
-from fairspark.io.reading.inputs import GraphTables
+from fairspark.api.sizing import InputProfile, choose_blocks, fits_locally
+from fairspark.graph.labels import MAX_GROUPS
+from fairspark.io.reading.checking import Rules
+from fairspark.io.reading.table import Table
 from fairspark.settings.jobs import GraphSettings
-from fairspark.settings.solving import MAX_BLOCKS
 
-_MOST_SPELLINGS = 50_000  # combinations over all group columns
-_MOST_EDGES_IN_A_BLOCK = 10**9  # a matrix has 32-bit offsets
-_WORKER_BASE_MB = 200  # Python and its libraries
-_EDGES_PER_NODE = 4  # assumed where there is no node table
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
-
-class Survey(NamedTuple):
-    labels: list[Labels]
-    blocks: int
+_BINS = 4  # a column with more values than groups may have is cut into quartiles
 
 
-def survey(
-    spark: SparkSession, tables: GraphTables, settings: GraphSettings, footprint: Footprint
-) -> Survey:
-    with ThreadPoolExecutor(1) as pool:
-        counting = pool.submit(tables.edge_rows.count)
-        labels, nodes = _labels(tables.nodes, settings) if tables.nodes is not None else ([], 0)
-        edges = counting.result() * (1 + settings.undirected)
-    if not edges:
-        raise InputError(
-            "The graph is empty: the edge table has no rows"
-            + (" that pass --edge-filter." if settings.edge_filter else ".")
-        )
-    if settings.blocks and edges / settings.blocks > _MOST_EDGES_IN_A_BLOCK:
-        raise InputError(f"A block holds at most {_MOST_EDGES_IN_A_BLOCK:,} edges. Raise --blocks.")
-    groups = len(labels[0].names) if labels else 0
-    has_text_ids = dict(tables.edges.dtypes)["src"] == "string"
-    footprint = footprint.for_input(groups, bool(settings.weight_column), has_text_ids)
-    budget = settings.worker_memory or worker_memory(spark)
-    blocks = fewest_blocks(footprint, edges, nodes or edges / _EDGES_PER_NODE, budget)
-    if blocks > 1 and (workers := local_workers(spark_setting(spark, "master"))):
-        blocks += -blocks % workers  # so that no core idles in a pass's last wave of tasks
-    return Survey(labels, settings.blocks or min(blocks, MAX_BLOCKS))
+def profile_of(tables: Mapping[str, Table], rules: Rules) -> InputProfile:
+    """From footers, sizes and first rows. Without a node table, every id may be a new node."""
+    with ThreadPoolExecutor() as pool:
+        counts = pool.map(lambda table: table.row_count(), tables.values())
+        rows = dict(zip(tables, counts, strict=True))
+    edges, edge_rows = tables["edges"], rows.pop("edges")
+    ids = [] if rules.integer_ids else edges.sample[edges.id_columns[0]].to_pylist()
+    return InputProfile(
+        edge_rows=edge_rows,
+        nodes=rows.pop("nodes", 2 * edge_rows),
+        id_bytes=fmean([len(str(id).encode()) for id in ids] or [0]),
+        side_rows=sum(rows.values()),
+    )
 
 
-def fewest_blocks(footprint: Footprint, edges: int, nodes: float, megabytes: int) -> int:
-    room = max(64, megabytes - _WORKER_BASE_MB) << 20
-    counts = range(math.ceil(edges / _MOST_EDGES_IN_A_BLOCK), MAX_BLOCKS)
-    return next((n for n in counts if footprint.peak(edges, nodes, n) <= room), MAX_BLOCKS)
+def refined(profile: InputProfile, tables: Mapping[str, Table]) -> InputProfile:
+    """With the figures that take a scan: the nodes without a node table, else the groups."""
+    if "nodes" not in tables:
+        return replace(profile, nodes=tables["edges"].distinct(tables["edges"].id_columns))
+    labels = [name for column, name in tables["nodes"].names.items() if column.kind == "label"]
+    groups = tables["nodes"].distinct(labels[:1]) if labels else 0
+    return replace(profile, groups=groups if groups <= 1.1 * MAX_GROUPS else _BINS)
 
 
-def _labels(nodes: DataFrame, settings: GraphSettings) -> tuple[list[Labels], int]:
-    columns = [f"label_{index}" for index in range(len(settings.group_column))]
-    if not set(columns) <= set(nodes.columns):
-        return [], nodes.count()
-    counted = nodes.where("id IS NOT NULL").groupBy(*columns).count()
-    rows = counted.coalesce(1).limit(_MOST_SPELLINGS + 1).collect()
-    labels = []
-    for index, column in enumerate(settings.group_column):
-        spellings: Counter[str | None] = Counter()
-        for row in rows:
-            spellings[row[index]] += row[-1]
-        labels.append(Labels.from_counts({k: n for k, n in spellings.items() if k}))
-    if len(rows) > _MOST_SPELLINGS:
-        raise InputError(
-            f"The group columns have over {_MOST_SPELLINGS:,} combinations. Name fewer columns."
-        )
-    return labels, sum(row[-1] for row in rows)
+def block_count(
+    tables: Mapping[str, Table], rules: Rules, settings: GraphSettings, spark: SparkSession
+) -> int:
+    if settings.blocks:
+        return settings.blocks
+    profile = profile_of(tables, rules)
+    if choose_blocks(replace(profile, groups=MAX_GROUPS), settings, spark) == 1:
+        return 1
+    return choose_blocks(refined(profile, tables), settings, spark)
+
+
+def fits(tables: Mapping[str, Table], rules: Rules, settings: GraphSettings) -> bool:
+    """Whether the job fits this machine's memory."""
+    profile = profile_of(tables, rules)
+    if fits_locally(replace(profile, groups=MAX_GROUPS), settings):
+        return True
+    # The scan that refines the profile must fit too.
+    may_fit = fits_locally(replace(profile, nodes=0), settings)
+    return may_fit and fits_locally(refined(profile, tables), settings)

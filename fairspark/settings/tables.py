@@ -41,9 +41,6 @@ class Input:
     largest_component: bool = option(
         False, "Keep only the largest connected component. Needs the GraphFrames jar."
     )
-    engine: Literal["auto", "local", "spark"] = option(
-        "auto", "What runs the job. auto takes this process, with no Java, wherever that can do it."
-    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,40 +1,58 @@
 """The largest weakly connected component, by GraphFrames."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial, reduce
+from operator import and_
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairspark.errors import InputError
+from fairspark.io.reading.checking import Checker, Rules
+from fairspark.io.reading.spark import SparkTable, map_batches, quoted
 from fairspark.jvm import freeing_rdds
 
 SPARK_3_JAR = "io.graphframes:graphframes-spark3_2.12:0.11.0"
 SPARK_4_JAR = "io.graphframes:graphframes-spark4_2.13:0.12.3"
+_MEMBER, _INSIDE = "_fairspark_member", "_fairspark_inside"
 
 
 def largest_component(
-    edges: DataFrame, nodes: DataFrame | None
-) -> tuple[DataFrame, DataFrame | None, Callable[[], object]]:
-    """The rows in it with the bad rows, and what frees them. The least id breaks a tie."""
-    spark = edges.sparkSession
-    with ExitStack() as held:
-        # GraphFrames never frees its local checkpoints.
-        held.enter_context(freeing_rdds(spark, "Checkpoint at TwoPhase"))
-        components = _components(edges.where(F.col("src").isNotNull()), held)
-        sizes = components.groupBy("component").agg(F.count("*").alias("n"), F.min("member"))
-        largest = sizes.orderBy(F.desc("n"), "min(member)").limit(1).collect()
-        members = components.where(F.col("component").isin([row[0] for row in largest]))
-        # The null member keeps the bad rows, which are still to be counted.
-        members = members.select("member").union(spark.range(1).select(F.lit(None)))
+    tables: Mapping[str, SparkTable], rules: Rules, held: ExitStack
+) -> dict[str, DataFrame]:
+    """The rows of the edges and nodes in it, and the bad rows. The least id breaks a tie."""
+    edges, kind = tables["edges"], "long" if rules.integer_ids else "string"
+    good = partial(map_batches, partial(_good_ends, edges.checker(replace(rules, keeps_rejected=False))))
+    # GraphFrames never frees its local checkpoints.
+    held.enter_context(freeing_rdds(edges.rows.sparkSession, "Checkpoint at TwoPhase"))
+    links = edges.rows.mapInArrow(good, f"src {kind}, dst {kind}").persist()
+    held.callback(links.unpersist)
+    components = _components(links, held)
+    sizes = components.groupBy("component").agg(F.count("*").alias("n"), F.min("member"))
+    largest = sizes.orderBy(F.desc("n"), "min(member)").limit(1).collect()
+    is_inside = F.col("component").isin([row[0] for row in largest])
+    members = components.select(F.col("member").cast("string").alias(_MEMBER), is_inside.alias(_INSIDE))
+    kept = {}
+    for name in tables.keys() & {"edges", "nodes"}:
+        table, rows, outside = tables[name], tables[name].columns, []
+        for column in table.id_columns:
+            id = F.col(quoted(column)).cast("string")
+            id = F.trim(id) if table.parser else id
+            rows = rows.join(members, id == F.col(_MEMBER), "left").drop(_MEMBER)
+            rows = rows.withColumnRenamed(_INSIDE, flag := f"{_INSIDE}{len(outside)}")
+            # An edge's id is in no component only if its row is bad. A node may have no edge.
+            outside.append(~F.coalesce(F.col(flag), id.isNull() | F.lit(name == "edges")))
+        rows = rows.where(~reduce(and_, outside))
+        kept[name] = rows.select(*map(quoted, table.rows.columns))
+    return kept
 
-        def inside(table: DataFrame) -> DataFrame:
-            return table.join(members, F.col(table.columns[0]).eqNullSafe(F.col("member")), "semi")
 
-        return inside(edges), None if nodes is None else inside(nodes), held.pop_all().close
+def _good_ends(checker: Checker, rows: pa.Table) -> pa.Table:
+    return checker(rows)[0].select(["src", "dst"])
 
 
 def _components(edges: DataFrame, held: ExitStack) -> DataFrame:
@@ -57,7 +75,7 @@ def _components(edges: DataFrame, held: ExitStack) -> DataFrame:
     try:
         graph = GraphFrame(ends, edges.select("src", "dst"))
         components = graph.connectedComponents(broadcastThreshold=-1, use_local_checkpoints=True)
-    except (Py4JJavaError, PySparkException) as error:
+    except Exception as error:
         if not re.search("ClassNotFoundException|No handler found for extension", str(error)):
             raise
         jar = SPARK_3_JAR if spark.version.startswith("3.") else SPARK_4_JAR

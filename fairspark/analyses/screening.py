@@ -1,0 +1,131 @@
+"""Check the rows on their way to the blocks, and give no verdict on an input that is damaged."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairspark.engine.array import exchange, map_blocks
+from fairspark.engine.program import Outcome, Partitioner, Pieces, Program
+from fairspark.graph.ids import keys_for
+from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
+from fairspark.graph.side import SideTable
+from fairspark.io.reading.checking import Checker
+from fairspark.io.reading.tally import REJECTED, DamageError, Tally, TextIdsError
+from fairspark.settings.parsing import flag
+from fairspark.settings.tables import Input
+
+TALLIES = "tallies"  # among a program's inputs: pairs of an input's name and a Tally
+_FEW_ROWS = 10  # so many may be dropped from a small table, up to half of it
+
+
+class Checked(NamedTuple):
+    piece: Any
+    tally: Tally
+    rejected: pa.Table
+
+
+def partitioner(name: str, checker: Checker, settings: Input) -> Partitioner:
+    """It runs where the rows are read, so they are scanned only once."""
+    partition = partition_rows if settings.drop_unlisted else _plain_partitioner(name, settings)
+    return partial(_check_and_partition, checker, partition)
+
+
+def screened(
+    program: Program, settings: Input, blanks: Mapping[str, Checked], inputs: Pieces
+) -> Outcome:
+    """Run a program on the good rows. A blank stands in where an input had no rows at all."""
+    good: Pieces = {
+        name: map_blocks(_pieces, checked, blanks[name]) for name, checked in inputs.items()
+    }
+    good[TALLIES] = map_blocks(_tallies, list(inputs), *inputs.values())
+    rejected = map_blocks(_rejected, *inputs.values()) if settings.bad_rows == "drop" else None
+    inputs.clear()
+    if settings.drop_unlisted:
+        good |= _between_listed_nodes(good, settings)
+    outcome = program(good)
+    assert outcome.summary.input
+    if not outcome.summary.input.bad_rows:
+        return outcome
+    return replace(outcome, tables=outcome.tables | {"rejected": rejected})
+
+
+def judge_rows(tallies: Mapping[str, Tally], settings: Input, side: Mapping[str, SideTable]) -> None:
+    """Raise unless the rows that are left can stand for the input."""
+    listed_words = tallies["nodes"].id_words if "nodes" in tallies else {}
+    others = [tally for name, tally in tallies.items() if name != "nodes"]
+    is_listed = any(word in listed_words for tally in others for word in tally.id_words)
+    if is_listed or any(tally.text_ids for tally in tallies.values()):
+        raise TextIdsError(*listed_words)
+    for name, tally in tallies.items():
+        bad = sum(tally.bad.values())
+        if tally.doubtful:
+            reasons, advice = tally.doubtful, "They cannot be dropped."
+        elif not bad:
+            continue
+        elif name in side and side[name].forbids:
+            reasons, advice = tally.bad, "Mend them: dropping them would allow what they forbid."
+        elif settings.bad_rows == "stop":
+            reasons, advice = tally.bad, "Mend them, or set them aside with --bad-rows drop."
+        elif bad > max(settings.max_bad_rows * tally.rows, min(_FEW_ROWS, tally.rows / 2)):
+            reasons = tally.bad
+            advice = f"That is {bad / tally.rows:.0%} of them. To drop so many, raise --max-bad-rows."
+        else:
+            continue
+        found = "; ".join(f"{why} ({count:,})" for why, count in reasons.most_common())
+        message = f"The input has bad rows: {table_name(name)}: {found}. {advice}"
+        raise DamageError(message, name, tally.examples[reasons.most_common(1)[0][0]])
+
+
+def table_name(name: str) -> str:
+    """What messages call an input."""
+    return name if name in ("edges", "nodes") else flag(name)
+
+
+def _plain_partitioner(name: str, settings: Input) -> Partitioner:
+    edges = partial(partition_edges, settings.undirected)
+    return {"edges": edges, "nodes": partition_nodes}.get(name, partition_rows)
+
+
+def _check_and_partition(
+    checker: Checker, partition: Partitioner, rows: pa.Table, blocks: int
+) -> list[Checked]:
+    good, tally, rejected = checker(rows)
+    cuts = np.array_split(np.arange(len(rejected)), blocks)
+    return [
+        Checked(piece, Tally() if block else tally, rejected.take(cuts[block]) if len(rejected) else rejected)
+        for block, piece in enumerate(partition(good, blocks))
+    ]
+
+
+def _pieces(checked: list[Checked], blank: Checked) -> list[Any]:
+    return [own.piece for own in checked or [blank]]
+
+
+def _tallies(names: list[str], *inputs: list[Checked]) -> list[tuple[str, Tally]]:
+    sums = (sum((own.tally for own in checked), Tally()) for checked in inputs)
+    return list(zip(names, sums, strict=True))
+
+
+def _rejected(*inputs: list[Checked]) -> pa.Table:
+    parts = (own.rejected for checked in inputs for own in checked)
+    return pa.concat_tables([REJECTED.empty_table(), *parts])
+
+
+def _between_listed_nodes(good: Pieces, settings: Input) -> Pieces:
+    """The edges and the nodes came as plain rows, and are partitioned again once filtered."""
+    tables = {name: map_blocks(pa.concat_tables, good[name]) for name in ("edges", "nodes")}
+    listed = map_blocks(lambda rows: pc.unique(rows["id"]), tables["nodes"])
+    ends = (map_blocks(pa.ChunkedArray.combine_chunks, tables["edges"][end]) for end in ("src", "dst"))
+    sources, targets = (keys_for(listed, ids) for ids in ends)
+    is_kept = (sources >= 0) & (targets >= 0)
+    tables["edges"] = map_blocks(lambda rows, kept: rows.filter(kept), tables["edges"], is_kept)
+    count = listed.blocks.count
+    return {
+        name: exchange(map_blocks(_plain_partitioner(name, settings), rows, count))
+        for name, rows in tables.items()
+    }

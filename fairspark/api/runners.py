@@ -1,0 +1,70 @@
+"""What the pipeline needs of an engine, and the local engine's side of that."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from fairspark.api.profile import fits
+from fairspark.engine.local import LocalSource, execute_locally
+from fairspark.engine.program import Outcome, Partitioner, Program
+from fairspark.io.reading.checking import Rules
+from fairspark.io.reading.inputs import first_rules
+from fairspark.io.reading.local import LocalTable
+from fairspark.io.reading.request import NeedsSparkError, Request
+from fairspark.io.reading.table import Table
+from fairspark.settings.jobs import GraphSettings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+ID_COLUMNS = ("id", "src", "dst", "old_dst", "seed")  # in any table that a job writes
+
+
+class Runner(ABC):
+    spark: SparkSession | None = None
+    tables: Mapping[str, Table]
+    rules: Rules  # the first to try
+
+    @abstractmethod
+    def open(self, scratch: str, held: ExitStack) -> None:
+        """Open the tables. `held` frees what the run keeps, once its result is published."""
+
+    @abstractmethod
+    def execute(
+        self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
+    ) -> Outcome: ...
+
+    def with_ids_as(self, kind: pa.DataType, table: Any) -> Any:
+        for place, name in enumerate(table.column_names):
+            if name in ID_COLUMNS:
+                table = table.set_column(place, name, table[name].cast(kind))
+        return table
+
+
+class LocalRunner(Runner):
+    tables: Mapping[str, LocalTable]
+
+    def __init__(
+        self, settings: GraphSettings, sources: Mapping[str, Any], requests: Mapping[str, Request]
+    ) -> None:
+        """Raises NeedsSparkError, unless this process can read the tables and hold the graph."""
+        self.tables = {name: LocalTable(sources[name], own) for name, own in requests.items()}
+        self.rules, self._blocks = first_rules(self.tables, settings), settings.blocks or 1
+        if settings.engine == "auto" and not fits(self.tables, self.rules, settings):
+            raise NeedsSparkError("the graph may not fit in this machine's memory")
+
+    def open(self, scratch: str, held: ExitStack) -> None:
+        """They were opened to choose the engine."""
+
+    def execute(
+        self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
+    ) -> Outcome:
+        sources = {
+            name: LocalSource(table.splits, partitioners[name]) for name, table in self.tables.items()
+        }
+        return execute_locally(program, sources, self._blocks)

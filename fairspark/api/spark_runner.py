@@ -1,0 +1,76 @@
+"""Spark's side of the pipeline."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+from pyspark.sql.pandas.types import from_arrow_type
+
+from fairspark.api.profile import block_count
+from fairspark.api.runners import ID_COLUMNS, Runner
+from fairspark.api.temporary import temporary_folder
+from fairspark.engine.program import Outcome, Partitioner, Program
+from fairspark.engine.spark.execution import Source, execute, warming_up
+from fairspark.engine.spark.scratch import Scratch
+from fairspark.errors import InputError
+from fairspark.io.reading.checking import Rules
+from fairspark.io.reading.components import largest_component
+from fairspark.io.reading.inputs import first_rules
+from fairspark.io.reading.request import Request
+from fairspark.io.reading.spark import SparkTable, is_from_spark, unreadable_file
+from fairspark.progress import log
+from fairspark.settings.jobs import GraphSettings
+
+
+class SparkRunner(Runner):
+    spark: SparkSession
+    tables: Mapping[str, SparkTable]
+
+    def __init__(
+        self,
+        spark: SparkSession,
+        settings: GraphSettings,
+        sources: Mapping[str, Any],
+        requests: Mapping[str, Request],
+    ) -> None:
+        self.spark, self._settings = spark, settings
+        self._sources, self._requests = sources, requests
+
+    def open(self, scratch: str, held: ExitStack) -> None:
+        if self._settings.scratch:
+            scratch, discard = temporary_folder(self.spark, self._settings.scratch)
+            held.callback(discard)
+        self._scratch, self._held = Scratch(self.spark, scratch), held
+        held.push(self._name_unreadable_file)
+        with warming_up(self._scratch):
+            self.tables = {
+                name: SparkTable(self.spark, self._sources[name], request)
+                for name, request in self._requests.items()
+            }
+            self.rules = first_rules(self.tables, self._settings)
+            self._blocks = block_count(self.tables, self.rules, self._settings, self.spark)
+        log.info("  %d block(s)", self._blocks)
+
+    def execute(
+        self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
+    ) -> Outcome:
+        rows = {name: table.rows for name, table in self.tables.items()}
+        if self._settings.largest_component:
+            rows |= largest_component(self.tables, rules, self._held)
+        sources = {name: Source(rows[name], partitioners[name]) for name in rows}
+        return execute(program, sources, self._blocks, self._scratch)
+
+    def with_ids_as(self, kind: pa.DataType, table: Any) -> Any:
+        if isinstance(table, pa.Table):
+            return super().with_ids_as(kind, table)
+        names = [name for name in table.columns if name in ID_COLUMNS]
+        typed = {name: table[name].cast(from_arrow_type(kind)) for name in names}
+        return table.withColumns(typed) if typed else table
+
+    def _name_unreadable_file(self, _: object, error: BaseException | None, __: object) -> None:
+        """Spark meets most damaged files only as it scans them."""
+        problem = error and is_from_spark(error) and unreadable_file(error)
+        if problem and self._scratch.folder not in problem:
+            raise InputError(f"Cannot read the input: {problem}") from error

@@ -1,0 +1,238 @@
+"""Check some rows of a table, and give its columns the names and types that the graph uses."""
+
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairspark.io.reading.layout import HEADER_WORDS, NUMBER, THOUSANDS
+from fairspark.io.reading.parsing import FAULT, LINE, Parser, starts_with_digit
+from fairspark.io.reading.request import Request, Wanted
+from fairspark.io.reading.tally import REJECTED, Tally
+
+NULL_WORDS = (r"\N", "NULL", "null", "Null", "nan", "NaN", "N/A", "n/a", "#N/A", "<NA>")
+TOTAL = r"(?i)^((grand )?totals?|sum):?$"
+_LONGEST_LABEL = 500
+_EXPONENT = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"  # as a spreadsheet shortens a long id
+_INTEGER = r"^(0|-?[1-9][0-9]{0,18})$"
+
+Column = pa.ChunkedArray
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What holds for all tables of a run."""
+
+    integer_ids: bool
+    null_words: tuple[str, ...]  # by default none are given, and NULL_WORDS hold
+    exact_ids: bool
+    keeps_rejected: bool
+    id_words: tuple[str, ...] = ()  # the words for null that are ids all the same
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        return self.null_words or (*NULL_WORDS, "NA")
+
+
+@dataclass(frozen=True)
+class Checker:
+    request: Request
+    names: dict[Wanted, str]
+    rules: Rules
+    parser: Parser | None = None
+    thousands_marks: str = ","
+
+    def __call__(self, rows: pa.Table) -> tuple[pa.Table, Tally, pa.Table]:
+        """The good rows, what was found, and the bad rows as `rejected/` has them."""
+        rows = self.parser(rows) if self.parser else rows
+        batch = _Batch(self, rows)
+        columns = {column.role: batch.checked(column, name) for column, name in self.names.items()}
+        good = pa.table(columns)
+        good = good.filter(~batch.is_bad) if batch.is_bad.any() else good
+        return good, batch.tally, pa.Table.from_pylist(batch.rejected, REJECTED)
+
+
+@dataclass
+class _Batch:
+    checker: Checker
+    rows: pa.Table
+    tally: Tally = field(default_factory=Tally)
+    rejected: list[dict[str, str]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.request, self.rules = self.checker.request, self.checker.rules
+        self.is_bad = np.zeros(len(self.rows), bool)
+        self.tally.rows, self.tally.has_text_ids = len(self.rows), not self.rules.integer_ids
+        if self.checker.parser:
+            for reason in pc.unique(self.rows[FAULT].drop_null()).to_pylist():
+                self.reject(pc.equal(self.rows[FAULT], reason), reason)
+
+    def reject(self, where: Column, reason: str, *, may_drop: bool = True) -> None:
+        """A row counts once, under the first reason that is found."""
+        if not pc.any(where).as_py():
+            return
+        places = np.flatnonzero(np.asarray(where.fill_null(False)) & ~self.is_bad)
+        if not len(places):
+            return
+        self.is_bad[places] = True
+        (self.tally.bad if may_drop else self.tally.doubtful)[reason] += len(places)
+        used = self.rows.select(list(dict.fromkeys(self.checker.names.values())))
+        shown = self.rows.select([LINE]) if self.checker.parser else used
+        self.tally.examples[reason] = json.dumps(shown[places[0] :][:1].to_pylist()[0], default=str)
+        if may_drop and self.rules.keeps_rejected:
+            for row in used.take(places).to_pylist():
+                text = json.dumps(row, default=str, ensure_ascii=False, separators=(",", ":"))
+                self.rejected.append({"table": self.request.what, "reason": reason, "row": text})
+
+    def checked(self, column: Wanted, name: str) -> Column:
+        values = self.rows[name].cast(plain_type(self.rows[name].type))
+        if column.kind == "id":
+            return self._ids(values, name, column.required)
+        if pa.types.is_floating(values.type) and not (column.kind == "number" and column.required):
+            values = pc.if_else(pc.is_nan(values), None, values)
+        if column.kind == "number":
+            return self._numbers(values, name, column.required)
+        if column.kind == "word":
+            return pc.utf8_lower(self._text(values.cast(pa.string()), name))
+        return self._labels(values, name, column.required) if column.kind == "label" else values
+
+    def _text(self, values: Column, name: str) -> Column:
+        if not self.checker.parser:
+            return values
+        if not pc.all(pc.string_is_ascii(values)).as_py():  # two spellings could have become one
+            reason = f"'{name}' is not {self.request.encoding} text (give --encoding)"
+            self.reject(pc.match_substring(values, "\ufffd"), reason)
+        return pc.utf8_trim(values, " \t")
+
+    def _ids(self, values: Column, name: str, required: bool) -> Column:
+        if required and values.null_count:
+            self.reject(values.is_null(), f"'{name}' is null")
+        if values.type != pa.string():
+            return values.cast(pa.int64() if self.rules.integer_ids else pa.string())
+        if self.rules.integer_ids and (numbers := as_integers(values)) is not None:
+            return numbers
+        values = self._text(values, name)
+        is_blank = pc.or_(pc.equal(values, ""), pc.utf8_is_space(values))
+        is_word = _among(values, set(self.rules.missing) - set(self.rules.id_words))
+        self.tally.id_words += Counter(pc.unique(values.filter(is_word)).to_pylist())
+        if required:
+            self.reject(is_blank, f"'{name}' is blank")
+        else:
+            values = pc.if_else(pc.or_(is_blank, is_word), None, values)
+        if required and self.request.what != "nodes":
+            self.reject(is_word, f"'{name}' is a word for null (if it is an id, see --null-words)")
+        if not self.rules.exact_ids and pc.any(pc.match_substring(values, "+")).as_py():
+            reason = f"'{name}' is written with an exponent (save it as text, or give --exact-ids)"
+            self.reject(pc.match_substring_regex(values, _EXPONENT), reason, may_drop=False)
+        if self.checker.parser:
+            self._reject_other_lines(values, name)
+        if not self.rules.integer_ids:
+            return values
+        is_integer = pc.match_substring_regex(values, _INTEGER)
+        wide = pc.if_else(is_integer, values, None).cast(pa.decimal128(20))
+        is_integer = pc.less(pc.abs(wide), pa.scalar(2**63, wide.type)).fill_null(False)
+        is_text = pc.and_(values.is_valid(), pc.invert(is_integer))
+        if self.request.what not in ("edges", "nodes"):
+            self.reject(is_text, f"'{name}' is no integer, as the graph's ids are")
+        self.tally.text_ids += int((np.asarray(is_text) & ~self.is_bad).sum())
+        return pc.if_else(is_integer, values, "0").cast(pa.int64()) if required else wide.cast(pa.int64(), safe=False)
+
+    def _reject_other_lines(self, ids: Column, name: str) -> None:
+        """A row of totals, or the header of a file that was joined on."""
+        others = [self.rows[other] for other in self.checker.names.values() if other != name]
+        if others or self.rules.integer_ids:
+            is_total = pc.match_substring_regex(ids, TOTAL)
+            blanks = [] if self.rules.integer_ids else [pc.equal(other, "") for other in others]
+            self.reject(reduce(pc.and_, blanks, is_total), "the row holds totals")
+        # Among words, only the wanted names mark a header: an edge may well link "from" to "to".
+        names = "|".join(map(re.escape, self.checker.names.values()))
+        words = f"(?i)^({names}|({HEADER_WORDS})([_ ]?id)?)$" if self.rules.integer_ids else f"(?i)^({names})$"
+        if others and pc.any(is_name := pc.match_substring_regex(ids, words)).as_py():
+            is_header = pc.and_(is_name, pc.match_substring_regex(others[0], words))
+            reason = "the line is a header, and its files have different headers"
+            self.reject(pc.and_(is_header, pc.not_equal(ids, others[0])), reason, may_drop=False)
+
+    def _numbers(self, values: Column, name: str, required: bool) -> Column:
+        if values.type == pa.string():
+            values = pc.utf8_trim_whitespace(values)
+            values = pc.if_else(_among(values, {"", *self.rules.missing}), None, values)
+            for mark in self.checker.thousands_marks:
+                if pc.any(has_mark := pc.match_substring(values, mark)).as_py():
+                    fix = self.request.how_to_set(f"decimal={mark}")
+                    self.reject(
+                        pc.and_(has_mark, pc.match_substring_regex(values, THOUSANDS)),
+                        f"'{name}' has a number with two readings (if 1{mark}200 means 1.2, {fix}; "
+                        "if 1200, save it without thousands separators)",
+                        may_drop=False,
+                    )
+        values = as_numbers(values)
+        if required:
+            self.reject(values.is_null(), f"'{name}' is null")
+            self.reject(pc.less(values, 0), f"'{name}' is negative")
+        self.reject(pc.is_nan(values), f"'{name}' is not a number")
+        self.reject(pc.is_inf(values), f"'{name}' is infinite")
+        return values
+
+    def _labels(self, values: Column, name: str, required: bool) -> Column:
+        if not _is_number(values.type) or pa.types.is_decimal(values.type):
+            values = self._text(values.cast(pa.string()), name)
+            is_long = pc.greater(pc.binary_length(values), _LONGEST_LABEL)
+            self.reject(is_long, f"'{name}' is longer than {_LONGEST_LABEL} bytes")
+            trimmed = pc.utf8_trim_whitespace(values)
+            if not self.rules.null_words:
+                reason = (
+                    f"'{name}' is NA, which may be missing or a label (list the words for "
+                    "missing, as in --null-words NA, or --null-words NULL to keep NA)"
+                )
+                self.reject(pc.equal(trimmed, "NA"), reason, may_drop=False)
+            is_word = _among(trimmed, set(self.rules.missing) - {""})
+            self.tally.null_labels += pc.sum(is_word, min_count=0).as_py()
+            values = pc.if_else(pc.or_(is_word, pc.equal(trimmed, "")), None, values)
+        if required:
+            self.tally.filled[name] += len(values) - values.null_count
+        return values
+
+
+def as_integers(ids: Column) -> Column | None:
+    """None unless each is written as its number would be, so that `007` never becomes `7`."""
+    with suppress(pa.ArrowInvalid):
+        numbers = ids.cast(pa.int64())
+        for chunk, parsed in zip(ids.chunks, numbers.chunks, strict=True):
+            odd = np.flatnonzero(~starts_with_digit(chunk, lowest="1")) if len(chunk) else []
+            if len(odd) and parsed.take(odd).cast(pa.string()) != chunk.take(odd):
+                return None
+        return numbers
+    return None
+
+
+def as_numbers(values: Column) -> Column:
+    """Doubles: null for a blank, and NaN for text that is no number."""
+    with suppress(pa.ArrowInvalid):
+        return values.cast(pa.float64(), safe=False)
+    values = pc.utf8_trim_whitespace(values)
+    values = pc.if_else(pc.equal(values, ""), None, values)
+    is_number = pc.match_substring_regex(values, NUMBER)
+    return pc.if_else(is_number, pc.replace_substring(values, ",", "."), "nan").cast(pa.float64())
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type that Spark reads it as. Spark has no unsigned integers, and one kind of string."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if pa.types.is_unsigned_integer(kind):
+        return {8: pa.int16(), 16: pa.int32(), 32: pa.int64()}.get(kind.bit_width, pa.decimal128(20))
+    return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+
+
+def _among(values: Column, words: set[str]) -> Column:
+    return pc.is_in(values, pa.array(words, pa.string()))

@@ -1,0 +1,280 @@
+"""Let Spark find, filter and deliver a table. Its rows are parsed and checked on the executors."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial, reduce
+from operator import and_
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+from pyspark.sql.types import StructType
+
+from fairspark.errors import InputError
+from fairspark.io.files import files_at
+from fairspark.io.files.globs import literal
+from fairspark.io.publishing.catalog import catalog_advice
+from fairspark.io.reading.checking import as_numbers, plain_type
+from fairspark.io.reading.listing import COMPRESSED, Partition, list_table
+from fairspark.io.reading.parsing import FAULT, LINE, Parser
+from fairspark.io.reading.request import Request, listed
+from fairspark.io.reading.table import (
+    CATALOG_NAME,
+    HEAD_LINES,
+    LONGEST_HEAD_LINE,
+    Table,
+    binary_format,
+    quoted_field,
+)
+
+_FILE, _START = "_fairspark_file", "_fairspark_start"  # a line's file, and its split's first byte
+_JARS = {
+    "avro": "org.apache.spark:spark-avro",
+    "delta": "io.delta:delta-spark",
+    "hudi": "org.apache.hudi:hudi-spark-bundle",
+    "iceberg": "org.apache.iceberg:iceberg-spark-runtime",
+}
+
+
+class SparkTable(Table):
+    rows: DataFrame  # the wanted columns, or the lines that hold them
+
+    def __init__(self, spark: SparkSession, source: Any, request: Request) -> None:
+        self._spark, self.request = spark, request
+        self._options = {key: value for key, value in request.options.items() if key != "format"}
+        try:
+            self._frame = self._open(source) if isinstance(source, str) else _frame(spark, source)
+            self.rows = self._text_rows() if self.parser else self._column_rows()
+        except Exception as error:
+            if not is_from_spark(error):
+                raise
+            raise self._explained(error) from error
+
+    @property
+    def columns(self) -> DataFrame:
+        """The rows with their columns, for a step that Spark itself must do on them."""
+        return self._parsed(self.rows) if self.parser else self.rows
+
+    def row_count(self) -> int:
+        if not self.parser:
+            return self.rows.count()
+        assert self.listing
+        is_packed = any(COMPRESSED.search(file.path) for file in self.listing.files)
+        return self._frame.count() if is_packed else self.estimated_lines()
+
+    def distinct(self, names: list[str]) -> int:
+        values = F.explode(F.array(*(F.col(quoted(name)).cast("string") for name in names)))
+        return self.columns.select(values.alias("v")).agg(F.approx_count_distinct("v")).collect()[0][0]
+
+    def first_rows(self) -> pa.Table:
+        rows = [row.asDict() for row in self.rows.limit(HEAD_LINES).collect()]
+        return pa.Table.from_pylist(rows, pa.schema(self.types))
+
+    def locate(self, values: dict[str, Any]) -> tuple[str, int | None] | None:
+        if not self.parser:
+            same = [F.col(quoted(name)).eqNullSafe(value) for name, value in values.items()]
+            found = self.rows.where(reduce(and_, same)).select(F.input_file_name()).first()
+            return (unquote(found[0]), None) if found and found[0] else None
+        is_it = F.concat(LINE, F.lit("\n")) == values[LINE]
+        if not (found := self._frame.where(is_it).select(_FILE).first()):
+            return None
+        place = F.struct(F.col(_START), F.monotonically_increasing_id().alias("row"))
+        lines = self._frame.where(F.col(_FILE) == found[0]).select(place.alias("at"), is_it.alias("it"))
+        first = lines.where("it").agg(F.min("at").alias("first"))
+        above = int(bool(self.layout and self.layout.header_looks_like_a_row))
+        return unquote(found[0]), above + lines.crossJoin(first).where("at <= first").count()
+
+    def file_without(self, pattern: str) -> str | None:
+        if self.layout and self.layout.header_looks_like_a_row:
+            return None
+        files = self._frame.groupBy(_FILE).agg(F.max(F.col(LINE).rlike(pattern)).alias("has_it"))
+        return found[0] if (found := files.where("NOT has_it").first()) else None
+
+    def _open(self, source: str) -> DataFrame:
+        self.listing = list_table(files_at(self._spark, source), source, self.request, self._picks)
+        reader = self._spark.read.options(**self._options)
+        if not self.listing:
+            absent = f"there is no file, folder or catalog table '{source}'."
+            if not re.fullmatch(CATALOG_NAME, source):
+                raise self.request.error(absent)
+            try:
+                return _analysed(reader.table(source))
+            except AnalysisException as error:
+                if not re.search("_NOT_FOUND|NAMESPACE|Path does not|UNSUPPORTED_DATA", str(error)):
+                    raise
+                raise self.request.error(f"{absent} {catalog_advice(self._spark)}".strip()) from None
+        pattern, kind, files = self.listing
+        if hidden := [file.path for file in files if re.search("/[_.][^/]*$", file.path)]:
+            raise self.request.error(f"Spark skips names that start with _ or .: rename '{hidden[0]}'.")
+        if kind in (None, "csv", "json"):
+            lines = self._lines(pattern)
+            cut = F.substring(F.col(LINE).cast("binary"), 1, LONGEST_HEAD_LINE)
+            head = [row[0].decode(errors="replace") for row in lines.select(cut).head(HEAD_LINES)]
+            if kind or not (kind := binary_format("\n".join(head[:2]))):
+                self.open_text(head, lines.columns[3:])
+                has_header = bool(self.layout and self.layout.header_looks_like_a_row)
+                return self._lines(pattern, has_header) if has_header else lines
+        return _analysed(reader.load(pattern, "parquet" if kind == "streaming" else kind))
+
+    def _lines(self, pattern: str, skips_first: bool = False) -> DataFrame:
+        encoding, is_multiline = self.request.encoding, self.request.says("multiline")
+        # Spark cuts lines at the byte 0x0A, which is no line end in UTF-16 or inside quotes.
+        is_whole = is_multiline or skips_first or "\n".encode(encoding) != b"\n"
+        files = self._spark.read.options(**self._options).text(pattern, wholetext=is_whole)
+        text = F.col("value")
+        if encoding != "utf-8":  # Spark 4 knows only a few encodings, and not Windows' own
+            decode = F.udf(lambda data: data.decode(encoding, "replace"), "string", useArrow=False)
+            text = decode(text.cast("binary"))
+        if is_whole:
+            line = rf"(?:{quoted_field(self.request)}|[^\r\n])++" if is_multiline else r"[^\r\n]+"
+            text = F.regexp_replace(text, r"^[^\r\n]*" if skips_first else "^\ufeff", "")
+            text = F.explode(F.regexp_extract_all(text, F.lit(line), 0))
+        place = F.col("_metadata.file_path").alias(_FILE), F.col("_metadata.file_block_start").alias(_START)
+        lines = files.select(text.alias(LINE), *place, *map(quoted, files.columns[1:]))
+        return _pruned(lines, self.request.condition)
+
+    def _text_rows(self) -> DataFrame:
+        partitions = [name for name in self._frame.columns[3:] if name in self.found]
+        line = F.concat(LINE, F.lit("\n")).cast("binary").alias(LINE)
+        rows = self._frame.select(line, *map(quoted, partitions))
+        try:
+            rows = _analysed(rows.where(self.request.condition or "true"))
+        except AnalysisException:  # it names more than partitions
+            # A line that cannot be parsed cannot be filtered either, so it stays a bad row.
+            rows = self._filtered(self._parsed(rows), F.col(FAULT).isNotNull())
+        kept = [F.col(quoted(name)).cast("string") for name in partitions if name in self.types]
+        return rows.select(LINE, *kept)
+
+    def _parsed(self, lines: DataFrame) -> DataFrame:
+        assert self.parser
+        numbers = [name for column, name in self.names.items() if column.kind == "number"]
+        schema = lines.withColumn(LINE, F.col(LINE).cast("string")).schema
+        added = {name: pa.float64() if name in numbers else pa.string() for name in self.parser.columns}
+        schema = StructType([*schema, *from_arrow_schema(pa.schema(added | {FAULT: pa.string()}))])
+        return lines.mapInArrow(partial(map_batches, partial(_parse, self.parser, numbers)), schema)
+
+    def _column_rows(self) -> DataFrame:
+        self.found = self._frame.columns
+        self.names = self.request.match(self.found)
+        rows = self._filtered(self._frame, F.lit(False))
+        rows = rows.select(*map(quoted, dict.fromkeys(self.names.values())))
+        self.types = {field.name: to_arrow_type(field.dataType) for field in rows.schema}
+        if self.listing and len(self.listing.files) > 1:
+            self._check_schemas(rows)
+        return rows
+
+    def _check_schemas(self, rows: DataFrame) -> None:
+        """Spark takes one file's schema, and gives nulls where another file lacks a column."""
+        assert self.listing
+        keys = next(iter(self.listing.files.values()))
+        names = [name for column, name in self.names.items() if column.kind != "id" and name not in keys]
+        if self.request.what == "edges" or not names:  # an edge's null is a bad row
+            return
+        fewest = F.least(F.lit(1), *(F.count(quoted(name)) for name in names)).alias("fewest")
+        files = rows.withColumn(_FILE, F.input_file_name()).groupBy(_FILE).agg(fewest)
+        for file, _ in files.where("fewest = 0").collect():
+            path = literal(unquote(file))
+            has = self._spark.read.load(path, self.listing.format or "parquet").columns
+            if absent := [name for name in names if name not in has]:
+                raise self.request.error(f"'{file}' lacks the column '{absent[0]}' of the other files.")
+
+    def _filtered(self, rows: DataFrame, kept_anyway: Column) -> DataFrame:
+        if not self.request.condition:
+            return rows
+        try:
+            return _analysed(rows.where(kept_anyway | F.expr(self.request.condition)))
+        except AnalysisException as error:
+            raise self.request.error(
+                f"the filter is no SQL condition on the columns {listed(self.found)}. "
+                f"{first_line(error)}"
+            ) from None
+
+    def _picks(self, partitions: list[Partition]) -> list[bool]:
+        if self.request.condition and (keys := sorted({key for some in partitions for key in some})):
+            rows = json.dumps([some | {_FILE: str(at)} for at, some in enumerate(partitions)])
+            fields = ", ".join(f"{quoted(key)}: string" for key in [*keys, _FILE])
+            values = F.inline(F.from_json(F.lit(rows), f"array<struct<{fields}>>"))
+            with suppress(PySparkException):  # a value that cannot be cast
+                frame = _pruned(self._spark.range(1).select(values), self.request.condition)
+                picked = {int(row[_FILE]) for row in frame.collect()}
+                return [at in picked or len(some) < len(keys) for at, some in enumerate(partitions)]
+        return [True] * len(partitions)
+
+    def _explained(self, error: Exception) -> InputError:
+        kind = self.listing.format if self.listing else None
+        if kind in _JARS and re.search("Failed to find (the )?data source", str(error)):
+            return self.request.error(
+                f"{kind.title()} needs its jar. Add {_JARS[kind]}, in the build for Spark "
+                f"{self._spark.version}, with --packages."
+            )
+        return self.request.error(unreadable_file(error) or first_line(error))
+
+
+def is_from_spark(error: Exception) -> bool:
+    return isinstance(error, PySparkException) or hasattr(error, "java_exception")
+
+
+def first_line(error: Exception) -> str:
+    """Spark's own words for the cause, without the plan or the stack."""
+    text = str(getattr(error, "java_exception", error))
+    return re.split(r"\n| SQLSTATE", text.strip())[0][:400]
+
+
+def unreadable_file(error: Exception) -> str | None:
+    """A message, if Spark failed on a file's content."""
+    ways = r"while reading file |footer for file:? (?:\w+\{path=)?|converted in file "
+    if found := re.search(rf"(?:{ways})(\S+?)[.;]?\s", f"{error} "):
+        return f"'{found[1]}' is damaged, or its columns' types are not those of the other files."
+    return None
+
+
+def quoted(name: str) -> str:
+    """A column's name as Spark takes it, whatever dots or backticks it holds."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def map_batches(
+    step: Callable[[pa.Table], pa.Table], batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        yield from step(pa.table(batch)).to_batches()
+
+
+def _parse(parser: Parser, numbers: list[str], lines: pa.Table) -> pa.Table:
+    rows = parser(lines)
+    for name in numbers:
+        rows = rows.set_column(rows.column_names.index(name), name, as_numbers(rows[name]))
+    return rows
+
+
+def _pruned(frame: DataFrame, condition: str | None) -> DataFrame:
+    """Without the rows that those terms of `a AND b AND ...` rule out which name only its columns."""
+    terms = [condition] if condition else []
+    if condition and not re.search(r"(?i)\bor\b", re.sub(r"\([^()'\"]*\)", "", condition)):
+        # What stands on one side of an AND parses only if that AND is at the top level.
+        for cut in re.finditer(r"(?i)\band\b", condition):
+            terms += [condition[: cut.start()], condition[cut.end() :]]
+    for term in terms:
+        with suppress(AnalysisException):
+            frame = _analysed(frame.where(term))
+    return frame
+
+
+def _analysed(frame: DataFrame) -> DataFrame:
+    _ = frame.schema  # Spark Connect looks only now
+    return frame
+
+
+def _frame(spark: SparkSession, source: Any) -> DataFrame:
+    if not isinstance(source, pa.Table):
+        return source
+    schema = pa.schema({field.name: plain_type(field.type) for field in source.schema})
+    rows = source.cast(schema)
+    rows = rows.to_pandas(integer_object_nulls=True) if spark.version.startswith("3.") else rows
+    return spark.createDataFrame(rows, from_arrow_schema(schema))
