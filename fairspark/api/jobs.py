@@ -9,7 +9,6 @@ from fairspark.analyses.rank import SIDE_TABLES as RANK_SIDE_TABLES
 from fairspark.analyses.rank import TABLES as RANK_TABLES
 from fairspark.analyses.rank import rank as rank_analysis
 from fairspark.analyses.recommend import recommend as recommend_analysis
-from fairspark.api import sizing
 from fairspark.api.keywords import Table, with_keywords
 from fairspark.api.pipeline import Job, run
 from fairspark.api.result import Result
@@ -28,7 +27,6 @@ AUDIT = Job(
     AuditSettings,
     audit_analysis,
     SIDE_TABLES,
-    sizing.audit,
     ("nodes", *_ALWAYS, *_LINKS),
 )
 RANK = Job(
@@ -36,7 +34,6 @@ RANK = Job(
     RankSettings,
     rank_analysis,
     RANK_SIDE_TABLES,
-    sizing.rank,
     (*RANK_TABLES, "rejected"),
 )
 RECOMMEND = Job(
@@ -44,7 +41,6 @@ RECOMMEND = Job(
     RecommendSettings,
     recommend_analysis,
     SIDE_TABLES | {"changes": CHANGES},
-    sizing.recommend,
     (*_ALWAYS, *_LINKS),
 )
 

@@ -15,6 +15,7 @@ from fairspark.engine.program import Outcome, Partitioner, Program
 from fairspark.engine.spark.execution import Source, execute, warming_up
 from fairspark.engine.spark.scratch import Scratch
 from fairspark.errors import InputError
+from fairspark.io.files import split_uri
 from fairspark.io.reading.checking import Rules
 from fairspark.io.reading.components import largest_component
 from fairspark.io.reading.inputs import first_rules
@@ -43,7 +44,7 @@ class SparkRunner(Runner):
             scratch, discard = temporary_folder(self.spark, self._settings.scratch)
             held.callback(discard)
         self._scratch, self._held = Scratch(self.spark, scratch), held
-        held.push(self._name_unreadable_file)
+        self._folder = split_uri(scratch)[2]
         with warming_up(self._scratch):
             self.tables = {
                 name: SparkTable(self.spark, self._sources[name], request)
@@ -60,7 +61,13 @@ class SparkRunner(Runner):
         if self._settings.largest_component:
             rows |= largest_component(self.tables, rules, self._held)
         sources = {name: Source(rows[name], partitioners[name]) for name in rows}
-        return execute(program, sources, self._blocks, self._scratch)
+        try:
+            return execute(program, sources, self._blocks, self._scratch)
+        except Exception as error:  # Spark meets most damaged files only as it scans them
+            problem = is_from_spark(error) and unreadable_file(error)
+            if problem and self._folder not in problem:
+                raise InputError(f"Cannot read the input: {problem}") from error
+            raise
 
     def with_ids_as(self, kind: pa.DataType, table: Any) -> Any:
         if isinstance(table, pa.Table):
@@ -68,9 +75,3 @@ class SparkRunner(Runner):
         names = [name for name in table.columns if name in ID_COLUMNS]
         typed = {name: table[name].cast(from_arrow_type(kind)) for name in names}
         return table.withColumns(typed) if typed else table
-
-    def _name_unreadable_file(self, _: object, error: BaseException | None, __: object) -> None:
-        """Spark meets most damaged files only as it scans them."""
-        problem = error and is_from_spark(error) and unreadable_file(error)
-        if problem and self._scratch.folder not in problem:
-            raise InputError(f"Cannot read the input: {problem}") from error

@@ -1,0 +1,184 @@
+import bz2
+import csv
+import gzip
+import io
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairspark.io.reading import local
+from fairspark.io.reading.checking import Rules, as_integers
+from fairspark.io.reading.inputs import edge_request
+from fairspark.settings.tables import Input
+from tests.io.reading.samples import LINKS, PAIRS, PLAIN, lines, pagerank, save, scores, stops
+
+BY_POSITION = {"src_column": "_c0", "dst_column": "_c1"}
+NUMBERED = {"src_column": "0", "dst_column": "1"}
+LAYOUTS = {
+    "the papers": ("5\n" + lines("{}\t{}"), {}),
+    "ragged spaces": (lines(" {}  \t{} "), {}),
+    "snap": ("# Nodes: 5\n# FromNodeId\tToNodeId\n" + lines("{}\t{}"), {}),
+    "konect": ("% asym posweighted\n% 7 5 5\n" + lines("{} {} {}"), {}),
+    "titles": ("sep=;\nFrom src to dst;\n;\nDST;Src\n" + lines("{1};{0}") + ";\n", {}),
+    "commented header": ("# src dst pairs\n#dst src\n" + lines("{1} {0}"), {}),
+    "padded quotes": ('"src", "dst"\r' + lines('"{}", "{}"').replace("\n", "\r"), {}),
+    "r": ('"src" "dst"\n' + lines('"{number}" {} {}'), {}),
+    "r without quotes": ("src dst\n" + lines("{number} {} {}"), {}),
+    "pandas": (",0,1\n" + lines("{row},{},{}"), NUMBERED),
+    "ldbc": ("Person.id|Person.id|since\n" + lines("{}|{}|2020"), BY_POSITION),
+    "positions": (lines("{1} x {0}"), {"src_column": "_c2", "dst_column": "_c0"}),
+    "joined files": (PLAIN[:20] + "\ufeffSRC,dst\n" + PLAIN[20:], {}),
+    "long separator": (lines("{}::{}"), {"edge_options": ["sep=::"]}),
+}
+
+
+@pytest.mark.parametrize(("text", "settings"), LAYOUTS.values(), ids=LAYOUTS)
+def test_layouts(rank, text, settings):
+    assert scores(rank(save("edges.txt", text), **settings)) == pagerank(PAIRS)
+
+
+BIG = 2**64 - 1
+TYPED = [("007", "7", 1.5), ("7", "NA", 1), ("NA", "zoë", 0.5), ("zoë", BIG, 1200), ("zoë", "7", 2)]
+SAVED = "src,dst,w\n" + lines("{},{},{}", TYPED)
+FILES = {
+    "edges (1) [new].CSV.gz": (gzip.compress(SAVED.encode()), {}),
+    "edges.csv.bz2": (bz2.compress(SAVED.encode()), {}),
+    "spreadsheet.csv": (
+        '\ufeffLinks;;\r\n;;\r\nW;"Src"; DST \r\n1,5;"007"; 7\r\n# so far\r\n\r\n1;7;NA\r\n'
+        f'0,5;NA;zoë;\r\n1,2e3;zoë;{BIG}\r\n2;zoë;7\r\n"";;',
+        {},
+    ),
+    "utf-16.tsv": (SAVED.replace(",", "\t").encode("utf-16"), {"encoding": "utf-16"}),
+    "windows.csv": (SAVED.encode("cp1252"), {"encoding": "cp1252"}),
+    "edges.jsonl": (
+        '{"src": "007", "dst": 7, "w": 1.5}\n\n{"w": 1, "src": 7, "dst": "NA", "more": [1]}\n'
+        '{"src":"NA","dst":"zo\\u00eb","w":5e-1}\n{"src": "zoë", "dst": "7", "w": "2"}\n'
+        f'{{"src": "zoë", "dst": {BIG}, "w": 1.2e3}}',
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_way_to_save_a_table_keeps_ids_as_typed(rank, name):
+    content, settings = FILES[name]
+    assert scores(rank(save(name, content), weight_column="w", **settings)) == pagerank(TYPED)
+
+
+def test_a_header_of_numbers_is_told_from_the_edge_that_is_spelled_alike(rank):
+    links = [(0, 1), *PAIRS]
+    path = save("edges.csv", "0,1\n" + lines("{},{}", links))
+    with stops("header or data.*header=true"):
+        rank(path, **NUMBERED)
+    result = rank(path, **NUMBERED, edge_options=["header=true"])
+    assert (scores(result), result.summary["input"]["edge_rows"]) == (pagerank(links), 8)
+
+
+def test_reader_options(rank):
+    text = "src:dst:note\n#a:'b\\'s':'two\nlines'\n'b\\'s':c:\n"
+    options = ["sep=:", "quote='", "escape=\\", "comment=", "multiLine=true"]
+    result = rank(save("edges.csv", text), edge_options=options)
+    assert scores(result) == pagerank([("#a", "b's"), ("b's", "c")])
+
+
+def test_a_label_is_picked_by_position_and_never_by_a_name_that_the_file_cannot_have(rank):
+    edges = save("edges.txt", lines("{}\t{}"))
+    nodes = save("nodes.txt", "1\t1\t20\t0\n2\t1\t35\t1\n3\t0\t50\t0\n4\t0\t65\t1\n5\t0\t80\t1\n")
+    with stops("no header.*4 fields.*'gender'.*_c0 to _c3"):
+        rank(edges, nodes, group_column="gender", protected="0")
+    result = rank(edges, nodes, group_column="_c3", protected="0")
+    assert result.summary["pagerank_share"] == pytest.approx(0.421784, abs=2e-6)
+
+
+GEPHI = "Source,Target,Type\n" + lines("{},{},Undirected")
+GEPHI_NAMES = {"src_column": "source", "dst_column": "target"}
+DOUBTFUL = {
+    "other names": ("Links\nfollower,followed\n0,1", {}, "no column 'src'.*'follower', 'followed'"),
+    "r's other names": ('"a" "b"\n' + lines('"{number}" {} {}'), {}, "no column 'src'"),
+    "words": ("zed,bob\ncy,dan", {}, "^(?!.*zed).*header or data.*header=false"),
+    "repeated name": ("src,dst,src\n1,2,3", {}, "2 columns are named 'src'.*_c0"),
+    "one field": ("1\n2\n3", {}, "1 field"),
+    "only comments": ("# nothing\n", {}, "no rows"),
+    "only a header": ("src,dst\n", {}, "no rows"),
+    "size line": ("5\t7\n" + lines("{}\t{}"), {}, "numbers of nodes and edges"),
+    "matrix market": ("%%MatrixMarket matrix\n5 5 7\n" + lines("{} {} {}"), {}, "Matrix Market"),
+    "konect": ("% sym unweighted\n" + lines("{} {}"), {}, "undirected"),
+    "gephi": (GEPHI, GEPHI_NAMES, "undirected"),
+    "graphml": ("<?xml?>\n<graphml>\n<graph a='b'>", {}, "GraphML.*networkx.read_graphml"),
+    "gml": ("graph [\n  directed 1\n]", {}, "GML.*networkx.read_gml"),
+    "networkx": (lines("{} {} {{'weight': {}}}"), {}, "networkx.read_edgelist"),
+    "utf-16": (PLAIN.encode("utf-16"), {}, "utf-16"),
+    "encoding": (PLAIN, {"encoding": "klingon"}, "'klingon' is no encoding"),
+    "json floats": ('{"src": 1.0, "dst": 2}', {}, "integers or strings"),
+    "exponent": (PLAIN + "1,1.23457E+17\n", {"bad_rows": "drop"}, "exponent"),
+    "thousands": (
+        "src;dst;w\n1;2;849\n2;1;1.200\n",
+        {"weight_column": "w", "bad_rows": "drop"},
+        r"two readings.*decimal=\..*line 3",
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "settings", "cause"), DOUBTFUL.values(), ids=DOUBTFUL)
+def test_doubtful_files_stop(rank, text, settings, cause):
+    with stops(cause):
+        rank(save("edges", text), **settings)
+
+
+def test_a_file_that_says_it_is_undirected_is_read_as_such_on_request(rank):
+    result = rank(save("edges.csv", GEPHI), **GEPHI_NAMES, undirected=True)
+    assert scores(result) == pagerank(PAIRS + [pair[::-1] for pair in PAIRS])
+
+
+def test_a_column_called_weight_is_noted_unless_it_is_used(rank):
+    path = save("edges.csv", "src,dst,Weight\n" + lines("{},{},{}"))
+    assert rank(path).summary["input"]["ignored_weight_column"] == "Weight"
+    used = rank(path, weight_column="weight")
+    assert "ignored_weight_column" not in used.summary["input"]
+    assert scores(used) == pagerank(LINKS)
+
+
+def test_ids_that_turn_out_not_to_be_integers_are_read_again_as_text(rank):
+    links = PAIRS * 150 + [(1, "01"), ("01", "x")]
+    assert scores(rank(save("edges.csv", lines("{},{}", links)))) == pagerank(links)
+
+
+def test_integers_in_text_go_back_as_text(rank):
+    assert rank(save("edges.csv", PLAIN)).to_arrow("nodes")["id"].type == pa.string()
+
+
+@given(st.lists(st.text("0123456789-+x ", min_size=1, max_size=21) | st.integers().map(str)))
+def test_ids_become_integers_only_if_they_come_back_unchanged(ids):
+    numbers = as_integers(pa.chunked_array([ids], pa.string()))
+    assert numbers is None or list(map(str, numbers.to_pylist())) == ids
+
+
+ids = st.text('ab07 ,;"é', min_size=1).filter(lambda id: id == id.strip() and id.strip(',;" '))
+
+
+@given(
+    st.lists(st.tuples(ids, ids), min_size=1),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+    st.integers(5, 60),
+)
+def test_what_the_csv_module_writes_is_read_back_in_any_splits(
+    tmp_path, monkeypatch, edges, separator, quoting, split_bytes
+):
+    monkeypatch.setattr(local, "SPLIT_BYTES", split_bytes)
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([("src", "dst"), *edges])
+    table = local.LocalTable(save(tmp_path / "e.csv", text.getvalue()), edge_request(Input()))
+    checker = table.checker(Rules(False, (), exact_ids=False, keeps_rejected=False))
+    rows = [row for split in table.splits for row in checker(split())[0].to_pylist()]
+    assert [(row["src"], row["dst"]) for row in rows] == edges
+
+
+@pytest.mark.parametrize(("name", "nodes"), [("books", 92), ("blogs", 1222)])
+def test_the_papers_files(rank, published_graphs, name, nodes):
+    paths = [published_graphs / name / f"out_{table}.txt" for table in ("graph", "community")]
+    counts = rank(*paths).summary["input"]
+    assert counts["edge_rows"] == len(paths[0].read_text().splitlines()) - 1
+    assert counts["node_rows"] == counts["nodes"] == nodes
