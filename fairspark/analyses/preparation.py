@@ -37,7 +37,7 @@ def prepare(inputs: Pieces, settings: GraphSettings, layouts: Mapping[str, SideT
     tallies: dict[str, Tally] = defaultdict(Tally)
     for name, tally in chain(*gather(tallied)[0]) if tallied is not None else ():
         tallies[name] += tally
-    judge_rows(tallies, settings, layouts)
+    judge_rows(tallies, settings)
     counts = _counts(graph, tallies, settings)
     _refuse_empty(counts, tallies, settings)
     if "edges" in tallies and tallies["edges"].has_text_ids and not settings.exact_ids:
@@ -52,7 +52,11 @@ def checked_counts(prepared: Prepared, graph: Graph, settings: GraphSettings) ->
         return prepared.counts
     # Each end is judged on its own, since damage to one column leaves the other's nodes labelled.
     is_source, is_target = graph.out_degrees > 0, graph.in_degrees > 0
-    ends = {"have an edge": is_source | is_target, "an edge leaves": is_source, "an edge reaches": is_target}
+    ends = {
+        "have an edge": is_source | is_target,
+        "an edge leaves": is_source,
+        "an edge reaches": is_target,
+    }
     is_unlabelled = graph.groups.codes == graph.groups.unlabelled
     kinds = is_unlabelled, ~graph.listed
     sums = compute(*(part.sum() for at in ends.values() for part in (at, *(at & k for k in kinds))))
@@ -95,7 +99,9 @@ def _counts(graph: Graph, tallies: Mapping[str, Tally], settings: GraphSettings)
     )
 
 
-def _refuse_empty(counts: InputCounts, tallies: Mapping[str, Tally], settings: GraphSettings) -> None:
+def _refuse_empty(
+    counts: InputCounts, tallies: Mapping[str, Tally], settings: GraphSettings
+) -> None:
     if "edges" in tallies and not tallies["edges"].rows:
         passing = " that pass --edge-filter" if settings.edge_filter else ""
         raise InputError(f"The graph is empty: the edge table has no rows{passing}.")
@@ -119,7 +125,9 @@ def _refuse_look_alikes(
     if graph.node_table is None:
         found["ids of the edges"] = look_alikes(graph.ids, graph.ids, same_text)
     elif counts.nodes_missing_from_table:
-        missing, listed = (map_blocks(pc.filter, graph.ids, at) for at in (~graph.listed, graph.listed))
+        missing, listed = (
+            map_blocks(pc.filter, graph.ids, at) for at in (~graph.listed, graph.listed)
+        )
         found["ids that the node table lacks"] = look_alikes(missing, listed, similar_text)
     for which, parts in zip(found, gather(*found.values()) if found else (), strict=True):
         if pairs := [pair for _, pair in parts if pair]:

@@ -13,7 +13,6 @@ from fairspark.engine.array import exchange, map_blocks
 from fairspark.engine.program import Outcome, Partitioner, Pieces, Program
 from fairspark.graph.ids import keys_for
 from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
-from fairspark.graph.side import SideTable
 from fairspark.io.reading.checking import Checker
 from fairspark.io.reading.tally import REJECTED, DamageError, Tally, TextIdsError
 from fairspark.settings.parsing import flag
@@ -54,7 +53,7 @@ def screened(
     return replace(outcome, tables=outcome.tables | {"rejected": rejected})
 
 
-def judge_rows(tallies: Mapping[str, Tally], settings: Input, side: Mapping[str, SideTable]) -> None:
+def judge_rows(tallies: Mapping[str, Tally], settings: Input) -> None:
     """Raise unless the rows that are left can stand for the input."""
     listed_words = tallies["nodes"].id_words if "nodes" in tallies else {}
     others = [tally for name, tally in tallies.items() if name != "nodes"]
@@ -67,13 +66,15 @@ def judge_rows(tallies: Mapping[str, Tally], settings: Input, side: Mapping[str,
             reasons, advice = tally.doubtful, "They cannot be dropped."
         elif not bad:
             continue
-        elif name in side and side[name].forbids:
+        elif name.startswith("blocked_"):
             reasons, advice = tally.bad, "Mend them: dropping them would allow what they forbid."
         elif settings.bad_rows == "stop":
             reasons, advice = tally.bad, "Mend them, or set them aside with --bad-rows drop."
         elif bad > max(settings.max_bad_rows * tally.rows, min(_FEW_ROWS, tally.rows / 2)):
             reasons = tally.bad
-            advice = f"That is {bad / tally.rows:.0%} of them. To drop so many, raise --max-bad-rows."
+            advice = (
+                f"That is {bad / tally.rows:.0%} of them. To drop so many, raise --max-bad-rows."
+            )
         else:
             continue
         found = "; ".join(f"{why} ({count:,})" for why, count in reasons.most_common())
@@ -97,7 +98,11 @@ def _check_and_partition(
     good, tally, rejected = checker(rows)
     cuts = np.array_split(np.arange(len(rejected)), blocks)
     return [
-        Checked(piece, Tally() if block else tally, rejected.take(cuts[block]) if len(rejected) else rejected)
+        Checked(
+            piece,
+            Tally() if block else tally,
+            rejected.take(cuts[block]) if len(rejected) else rejected,
+        )
         for block, piece in enumerate(partition(good, blocks))
     ]
 
@@ -120,7 +125,9 @@ def _between_listed_nodes(good: Pieces, settings: Input) -> Pieces:
     """The edges and the nodes came as plain rows, and are partitioned again once filtered."""
     tables = {name: map_blocks(pa.concat_tables, good[name]) for name in ("edges", "nodes")}
     listed = map_blocks(lambda rows: pc.unique(rows["id"]), tables["nodes"])
-    ends = (map_blocks(pa.ChunkedArray.combine_chunks, tables["edges"][end]) for end in ("src", "dst"))
+    ends = (
+        map_blocks(pa.ChunkedArray.combine_chunks, tables["edges"][end]) for end in ("src", "dst")
+    )
     sources, targets = (keys_for(listed, ids) for ids in ends)
     is_kept = (sources >= 0) & (targets >= 0)
     tables["edges"] = map_blocks(lambda rows, kept: rows.filter(kept), tables["edges"], is_kept)

@@ -130,7 +130,9 @@ def _analysed(analyse: Program, runner: Runner, settings: GraphSettings) -> Outc
         partitioners = {name: partitioner(name, own, settings) for name, own in checkers.items()}
         blanks = {name: partitioners[name](table.no_rows(), 1)[0] for name, table in tables.items()}
         try:
-            outcome = runner.execute(partial(screened, analyse, settings, blanks), partitioners, rules)
+            outcome = runner.execute(
+                partial(screened, analyse, settings, blanks), partitioners, rules
+            )
             break
         except TextIdsError as found:
             rules = replace(rules, integer_ids=False, id_words=(*rules.id_words, *found.args))

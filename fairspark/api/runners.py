@@ -65,6 +65,7 @@ class LocalRunner(Runner):
         self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
     ) -> Outcome:
         sources = {
-            name: LocalSource(table.splits, partitioners[name]) for name, table in self.tables.items()
+            name: LocalSource(table.splits, partitioners[name])
+            for name, table in self.tables.items()
         }
         return execute_locally(program, sources, self._blocks)

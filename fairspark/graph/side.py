@@ -18,7 +18,6 @@ class SideTable(NamedTuple):
     words: tuple[str, ...] = ()
     optional_ids: tuple[str, ...] = ()
     stored: tuple[str, ...] = ()  # passed on as they are, from a table that an earlier run wrote
-    forbids: bool = False  # then no bad row may be dropped
 
 
 def joined_rows(
@@ -27,7 +26,9 @@ def joined_rows(
     return map_blocks(_joined, pieces, graph.ids, layout)
 
 
-def with_keys(graph: Graph, rows: Distributed[pa.Table], layout: SideTable) -> Distributed[pa.Table]:
+def with_keys(
+    graph: Graph, rows: Distributed[pa.Table], layout: SideTable
+) -> Distributed[pa.Table]:
     """The table with the engine's keys in place of ids. They are negative for unknown nodes."""
     for name in layout.ids + layout.optional_ids:
         ids = map_blocks(pa.ChunkedArray.combine_chunks, rows[name])

@@ -141,7 +141,11 @@ class _Batch:
         if self.request.what not in ("edges", "nodes"):
             self.reject(is_text, f"'{name}' is no integer, as the graph's ids are")
         self.tally.text_ids += int((np.asarray(is_text) & ~self.is_bad).sum())
-        return pc.if_else(is_integer, values, "0").cast(pa.int64()) if required else wide.cast(pa.int64(), safe=False)
+        return (
+            pc.if_else(is_integer, values, "0").cast(pa.int64())
+            if required
+            else wide.cast(pa.int64(), safe=False)
+        )
 
     def _reject_other_lines(self, ids: Column, name: str) -> None:
         """A row of totals, or the header of a file that was joined on."""
@@ -152,7 +156,11 @@ class _Batch:
             self.reject(reduce(pc.and_, blanks, is_total), "the row holds totals")
         # Among words, only the wanted names mark a header: an edge may well link "from" to "to".
         names = "|".join(map(re.escape, self.checker.names.values()))
-        words = f"(?i)^({names}|({HEADER_WORDS})([_ ]?id)?)$" if self.rules.integer_ids else f"(?i)^({names})$"
+        words = (
+            f"(?i)^({names}|({HEADER_WORDS})([_ ]?id)?)$"
+            if self.rules.integer_ids
+            else f"(?i)^({names})$"
+        )
         if others and pc.any(is_name := pc.match_substring_regex(ids, words)).as_py():
             is_header = pc.and_(is_name, pc.match_substring_regex(others[0], words))
             reason = "the line is a header, and its files have different headers"
@@ -171,6 +179,8 @@ class _Batch:
                         "if 1200, save it without thousands separators)",
                         may_drop=False,
                     )
+        elif pa.types.is_boolean(values.type) or not _is_number(values.type):
+            raise self.request.error(f"'{name}' holds {values.type} values, and not numbers.")
         values = as_numbers(values)
         if required:
             self.reject(values.is_null(), f"'{name}' is null")
@@ -180,7 +190,7 @@ class _Batch:
         return values
 
     def _labels(self, values: Column, name: str, required: bool) -> Column:
-        if not _is_number(values.type) or pa.types.is_decimal(values.type):
+        if not _is_number(values.type) or str(values.type).startswith(("decimal", "null")):
             values = self._text(values.cast(pa.string()), name)
             is_long = pc.greater(pc.binary_length(values), _LONGEST_LABEL)
             self.reject(is_long, f"'{name}' is longer than {_LONGEST_LABEL} bytes")
@@ -203,9 +213,9 @@ def as_integers(ids: Column) -> Column | None:
     """None unless each is written as its number would be, so that `007` never becomes `7`."""
     with suppress(pa.ArrowInvalid):
         numbers = ids.cast(pa.int64())
-        for chunk, parsed in zip(ids.chunks, numbers.chunks, strict=True):
-            odd = np.flatnonzero(~starts_with_digit(chunk, lowest="1")) if len(chunk) else []
-            if len(odd) and parsed.take(odd).cast(pa.string()) != chunk.take(odd):
+        for chunk in filter(len, ids.chunks):
+            odd = chunk.filter(~starts_with_digit(chunk, lowest="1"))
+            if odd.cast(pa.int64()).cast(pa.string()) != odd:
                 return None
         return numbers
     return None
@@ -226,12 +236,14 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(kind):
         return plain_type(kind.value_type)
     if pa.types.is_unsigned_integer(kind):
-        return {8: pa.int16(), 16: pa.int32(), 32: pa.int64()}.get(kind.bit_width, pa.decimal128(20))
+        return {8: pa.int16(), 16: pa.int32(), 32: pa.int64()}.get(
+            kind.bit_width, pa.decimal128(20)
+        )
     return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
 
 
 def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    return str(kind).startswith(("int", "float", "double", "decimal", "bool", "null"))
 
 
 def _among(values: Column, words: set[str]) -> Column:

@@ -26,7 +26,9 @@ def largest_component(
 ) -> dict[str, DataFrame]:
     """The rows of the edges and nodes in it, and the bad rows. The least id breaks a tie."""
     edges, kind = tables["edges"], "long" if rules.integer_ids else "string"
-    good = partial(map_batches, partial(_good_ends, edges.checker(replace(rules, keeps_rejected=False))))
+    good = partial(
+        map_batches, partial(_good_ends, edges.checker(replace(rules, keeps_rejected=False)))
+    )
     # GraphFrames never frees its local checkpoints.
     held.enter_context(freeing_rdds(edges.rows.sparkSession, "Checkpoint at TwoPhase"))
     links = edges.rows.mapInArrow(good, f"src {kind}, dst {kind}").persist()
@@ -35,7 +37,9 @@ def largest_component(
     sizes = components.groupBy("component").agg(F.count("*").alias("n"), F.min("member"))
     largest = sizes.orderBy(F.desc("n"), "min(member)").limit(1).collect()
     is_inside = F.col("component").isin([row[0] for row in largest])
-    members = components.select(F.col("member").cast("string").alias(_MEMBER), is_inside.alias(_INSIDE))
+    members = components.select(
+        F.col("member").cast("string").alias(_MEMBER), is_inside.alias(_INSIDE)
+    )
     kept = {}
     for name in tables.keys() & {"edges", "nodes"}:
         table, rows, outside = tables[name], tables[name].columns, []

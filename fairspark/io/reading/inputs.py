@@ -73,7 +73,9 @@ def first_rules(tables: Mapping[str, Table], settings: Input) -> Rules:
     if "nodes" in tables:
         return rules
     edges = tables["edges"]
-    ids = {str(id) for name in edges.id_columns for id in edges.sample[name].drop_null().to_pylist()}
+    ids = {
+        str(id) for name in edges.id_columns for id in edges.sample[name].drop_null().to_pylist()
+    }
     are_words = any(map(_WORD.match, ids - set(rules.missing)))
     return replace(rules, id_words=rules.missing) if are_words else rules
 

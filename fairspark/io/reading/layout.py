@@ -39,7 +39,9 @@ class Layout:
         line = re.sub("[\0\r\n]", " ", line.replace(self.separator, separator))
         line = line.replace("\t", " ").strip() if separator == WHITESPACE else line
         quote = self.quote or UNIT * (separator != UNIT) or "\1"
-        fields = next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True))
+        fields = next(
+            csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
+        )
         return [field.strip(" \t") for field in fields]
 
     def holds_a_row(self, line: str) -> bool:
@@ -75,7 +77,10 @@ def find_layout(head: Sequence[str], request: Request) -> Layout:
         is_title = r"\d+$|sep=.$|[^\d-]" if _are_numbers([r[0] for r in rows]) else r"\d+$|sep=.$"
         layout = replace(layout, titles=tuple(a for a in above if re.match(is_title, a.strip())))
     else:
-        names, rows = layout.split(lines[top].lstrip(layout.comments)), layout.rows(lines[top + 1 :])
+        names, rows = (
+            layout.split(lines[top].lstrip(layout.comments)),
+            layout.rows(lines[top + 1 :]),
+        )
         names = ["", *names] if _are_numbered(rows, len(names) + 1, lines[-1]) else names
         rows = [row for row in rows if len(row) == len(names) and row != names]
         request.match(names, f" If the first row is data, {request.how_to_set('header=false')}.")
@@ -86,7 +91,9 @@ def find_layout(head: Sequence[str], request: Request) -> Layout:
             f"its first row may be a header or data. If it is a header, "
             f"{request.how_to_set('header=true')}. If not, call the columns _c0, _c1 and so on."
         )
-    names = [name if name and names.count(name) == 1 else f"_c{at}" for at, name in enumerate(names)]
+    names = [
+        name if name and names.count(name) == 1 else f"_c{at}" for at, name in enumerate(names)
+    ]
 
     def values(kind: str) -> list[str]:
         found = [name for column, name in request.match(names).items() if column.kind == kind]
@@ -146,7 +153,9 @@ def _unnamed_header(lines: list[str], request: Request) -> tuple[Layout, int | N
     top = next(at for at, line in enumerate(lines) if layout.split(line) == first)
     if request.says("header", "false"):
         return layout, None
-    is_below_names = first != all_rows[0] and len(layout.split(lines[top - 1])) == len(first) - 1 > 1
+    is_below_names = (
+        first != all_rows[0] and len(layout.split(lines[top - 1])) == len(first) - 1 > 1
+    )
     if is_below_names and _are_numbered(rows, len(first), lines[-1]):
         return layout, top - 1
     is_named = any(column.is_named(name) for column in request.columns for name in first)

@@ -51,7 +51,9 @@ def list_table(
         parts |= {entry: values for entry, values in level.items() if not entry.is_folder}
         folders = {entry: values for entry, values in level.items() if entry.is_folder}
         level = {}
-        for (folder, values), is_picked in zip(folders.items(), picks([*folders.values()]), strict=True):
+        for (folder, values), is_picked in zip(
+            folders.items(), picks([*folders.values()]), strict=True
+        ):
             level |= _inside(files, folder, values, request) if is_picked else {}
     parts = _data_files(files, parts, request)
     return Listing(pattern, SUFFIXES.get(given) or _format(parts, request), parts)

@@ -65,7 +65,9 @@ class LocalTable(Table):
             rows = self.parser(split()) if self.parser else split()
             parts += [pc.unique(rows[name]) for name in names]
         alike = len({part.type for part in parts}) == 1 and parts[0].type != pa.null()
-        return len(pc.unique(pa.chunked_array([p if alike else p.cast(pa.string()) for p in parts])))
+        return len(
+            pc.unique(pa.chunked_array([p if alike else p.cast(pa.string()) for p in parts]))
+        )
 
     def first_rows(self) -> pa.Table:
         return self.splits[0]()[:HEAD_LINES]
@@ -107,7 +109,11 @@ class LocalTable(Table):
             self.open_text(head, list(listing.files[first]))
         for file, partition in listing.files.items():
             with self._reading(_path(file)):
-                reads = self._text(file) if self.parser else self._columns(_path(file), kind, [*partition])
+                reads = (
+                    self._text(file)
+                    if self.parser
+                    else self._columns(_path(file), kind, [*partition])
+                )
             self._by_file[_path(file)] = [partial(self._split, read, file) for read in reads]
 
     def _match(self, schema: pa.Schema, partitions: list[str]) -> None:
@@ -128,7 +134,10 @@ class LocalTable(Table):
         self._rows += footer.num_rows
         groups = np.arange(footer.num_row_groups)
         count = max(1, min(len(groups), -(-footer.num_rows // SPLIT_ROWS)))
-        return [partial(_read_parquet, path, some.tolist(), names) for some in np.array_split(groups, count)]
+        return [
+            partial(_read_parquet, path, some.tolist(), names)
+            for some in np.array_split(groups, count)
+        ]
 
     def _check_schema(self, path: str, schema: pa.Schema, partitions: list[str]) -> list[str]:
         """The columns to read from a file, which must be like those of the first."""
@@ -152,7 +161,10 @@ class LocalTable(Table):
         if not is_plain or self.request.says("multiline"):
             return [partial(self._lines, _path(file), None)]
         size = file.size // -(-file.size // SPLIT_BYTES) + 1
-        return [partial(self._lines, _path(file), range(at, at + size)) for at in range(0, file.size, size)]
+        return [
+            partial(self._lines, _path(file), range(at, at + size))
+            for at in range(0, file.size, size)
+        ]
 
     def _split(self, read: Split, file: Entry) -> pa.Table:
         assert self.listing
@@ -166,7 +178,9 @@ class LocalTable(Table):
     def _lines(self, path: str, part: range | None) -> pa.Table:
         batches = [_as_lines(data) for data in (_part(path, part) if part else self._whole(path))]
         rows = pa.table({LINE: pa.chunked_array(batches, pa.string())})
-        has_header = self.layout and self.layout.header_looks_like_a_row and not (part and part.start)
+        has_header = (
+            self.layout and self.layout.header_looks_like_a_row and not (part and part.start)
+        )
         return rows[1:] if has_header else rows
 
     def _whole(self, path: str) -> Iterator[bytes]:
@@ -174,7 +188,9 @@ class LocalTable(Table):
             while data := text.read(-1 if self.request.says("multiline") else _BATCH_BYTES):
                 data += text.readline()
                 if self.request.says("multiline"):
-                    data = re.sub(quoted_field(self.request), lambda m: m[0].replace("\n", " "), data)
+                    data = re.sub(
+                        quoted_field(self.request), lambda m: m[0].replace("\n", " "), data
+                    )
                 yield data.removeprefix("\ufeff").encode()
 
     def _head(self, path: str, count: int) -> list[str]:
@@ -217,7 +233,9 @@ def _part(path: str, part: range) -> Iterator[bytes]:
         if part.start:
             file.seek(part.start - 1)
             file.readline()
-        while (left := part.stop - file.tell()) > 0 and (data := file.read(min(left, _BATCH_BYTES))):
+        while (left := part.stop - file.tell()) > 0 and (
+            data := file.read(min(left, _BATCH_BYTES))
+        ):
             data += b"" if data.endswith(b"\n") else file.readline()
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
             yield data if data.isascii() else data.decode("utf-8-sig", "replace").encode()

@@ -34,7 +34,11 @@ class Parser(ABC):
                 part = part.filter(~skipped)
             parsed, faults = self.parse(part[LINE].combine_chunks())
             columns = dict(zip(part.column_names, part.columns, strict=True))
-            parts.append(pa.table(columns | dict(zip(self.columns, parsed.columns, strict=True)) | {FAULT: faults}))
+            parts.append(
+                pa.table(
+                    columns | dict(zip(self.columns, parsed.columns, strict=True)) | {FAULT: faults}
+                )
+            )
         return pa.concat_tables(parts)
 
     @abstractmethod
@@ -80,7 +84,9 @@ class CsvParser(Parser):
             reason = f"# or % may start an id or a comment ({fix})"
             faults = pc.if_else(_matching(lines, self._comment), reason, faults)
         with suppress(pa.ArrowInvalid):
-            if self._are_plain(lines) and len(rows := self._read(lines, layout.separator)) == len(lines):
+            if self._are_plain(lines) and len(rows := self._read(lines, layout.separator)) == len(
+                lines
+            ):
                 return rows, faults
         # Some lines are padded or malformed. Put each in a plain form, or replace it by blanks.
         lines, quote, width = self._delimited(lines), re.escape(layout.quote), len(layout.names)

@@ -70,7 +70,9 @@ class SparkTable(Table):
 
     def distinct(self, names: list[str]) -> int:
         values = F.explode(F.array(*(F.col(quoted(name)).cast("string") for name in names)))
-        return self.columns.select(values.alias("v")).agg(F.approx_count_distinct("v")).collect()[0][0]
+        return (
+            self.columns.select(values.alias("v")).agg(F.approx_count_distinct("v")).collect()[0][0]
+        )
 
     def first_rows(self) -> pa.Table:
         rows = [row.asDict() for row in self.rows.limit(HEAD_LINES).collect()]
@@ -85,7 +87,9 @@ class SparkTable(Table):
         if not (found := self._frame.where(is_it).select(_FILE).first()):
             return None
         place = F.struct(F.col(_START), F.monotonically_increasing_id().alias("row"))
-        lines = self._frame.where(F.col(_FILE) == found[0]).select(place.alias("at"), is_it.alias("it"))
+        lines = self._frame.where(F.col(_FILE) == found[0]).select(
+            place.alias("at"), is_it.alias("it")
+        )
         first = lines.where("it").agg(F.min("at").alias("first"))
         above = int(bool(self.layout and self.layout.header_looks_like_a_row))
         return unquote(found[0]), above + lines.crossJoin(first).where("at <= first").count()
@@ -108,10 +112,14 @@ class SparkTable(Table):
             except AnalysisException as error:
                 if not re.search("_NOT_FOUND|NAMESPACE|Path does not|UNSUPPORTED_DATA", str(error)):
                     raise
-                raise self.request.error(f"{absent} {catalog_advice(self._spark)}".strip()) from None
+                raise self.request.error(
+                    f"{absent} {catalog_advice(self._spark)}".strip()
+                ) from None
         pattern, kind, files = self.listing
         if hidden := [file.path for file in files if re.search("/[_.][^/]*$", file.path)]:
-            raise self.request.error(f"Spark skips names that start with _ or .: rename '{hidden[0]}'.")
+            raise self.request.error(
+                f"Spark skips names that start with _ or .: rename '{hidden[0]}'."
+            )
         if kind in (None, "csv", "json"):
             lines = self._lines(pattern)
             cut = F.substring(F.col(LINE).cast("binary"), 1, LONGEST_HEAD_LINE)
@@ -135,7 +143,10 @@ class SparkTable(Table):
             line = rf"(?:{quoted_field(self.request)}|[^\r\n])++" if is_multiline else r"[^\r\n]+"
             text = F.regexp_replace(text, r"^[^\r\n]*" if skips_first else "^\ufeff", "")
             text = F.explode(F.regexp_extract_all(text, F.lit(line), 0))
-        place = F.col("_metadata.file_path").alias(_FILE), F.col("_metadata.file_block_start").alias(_START)
+        place = (
+            F.col("_metadata.file_path").alias(_FILE),
+            F.col("_metadata.file_block_start").alias(_START),
+        )
         lines = files.select(text.alias(LINE), *place, *map(quoted, files.columns[1:]))
         return _pruned(lines, self.request.condition)
 
@@ -155,7 +166,9 @@ class SparkTable(Table):
         assert self.parser
         numbers = [name for column, name in self.names.items() if column.kind == "number"]
         schema = lines.withColumn(LINE, F.col(LINE).cast("string")).schema
-        added = {name: pa.float64() if name in numbers else pa.string() for name in self.parser.columns}
+        added = {
+            name: pa.float64() if name in numbers else pa.string() for name in self.parser.columns
+        }
         schema = StructType([*schema, *from_arrow_schema(pa.schema(added | {FAULT: pa.string()}))])
         return lines.mapInArrow(partial(map_batches, partial(_parse, self.parser, numbers)), schema)
 
@@ -173,7 +186,9 @@ class SparkTable(Table):
         """Spark takes one file's schema, and gives nulls where another file lacks a column."""
         assert self.listing
         keys = next(iter(self.listing.files.values()))
-        names = [name for column, name in self.names.items() if column.kind != "id" and name not in keys]
+        names = [
+            name for column, name in self.names.items() if column.kind != "id" and name not in keys
+        ]
         if self.request.what == "edges" or not names:  # an edge's null is a bad row
             return
         fewest = F.least(F.lit(1), *(F.count(quoted(name)) for name in names)).alias("fewest")
@@ -182,7 +197,9 @@ class SparkTable(Table):
             path = literal(unquote(file))
             has = self._spark.read.load(path, self.listing.format or "parquet").columns
             if absent := [name for name in names if name not in has]:
-                raise self.request.error(f"'{file}' lacks the column '{absent[0]}' of the other files.")
+                raise self.request.error(
+                    f"'{file}' lacks the column '{absent[0]}' of the other files."
+                )
 
     def _filtered(self, rows: DataFrame, kept_anyway: Column) -> DataFrame:
         if not self.request.condition:
@@ -196,7 +213,9 @@ class SparkTable(Table):
             ) from None
 
     def _picks(self, partitions: list[Partition]) -> list[bool]:
-        if self.request.condition and (keys := sorted({key for some in partitions for key in some})):
+        if self.request.condition and (
+            keys := sorted({key for some in partitions for key in some})
+        ):
             rows = json.dumps([some | {_FILE: str(at)} for at, some in enumerate(partitions)])
             fields = ", ".join(f"{quoted(key)}: string" for key in [*keys, _FILE])
             values = F.inline(F.from_json(F.lit(rows), f"array<struct<{fields}>>"))

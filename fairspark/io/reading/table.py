@@ -109,7 +109,9 @@ class Table(ABC):
         request, start = self.request, "\n".join(head[:50]).lstrip()[:5000]
         assert self.listing
         _refuse_other_content(start, request)
-        columns = [column for column in request.columns if not any(map(column.is_named, partitions))]
+        columns = [
+            column for column in request.columns if not any(map(column.is_named, partitions))
+        ]
         in_files = replace(request, columns=tuple(columns))
         if self.listing.format == "json" or (not self.listing.format and start.startswith('{"')):
             in_text = _json_keys(head, in_files)
@@ -152,9 +154,7 @@ def _refuse_other_content(start: str, request: Request) -> None:
         )
     for pattern, (name, call) in _OTHER_FORMATS.items():
         if re.match(pattern, start):
-            raise request.error(
-                f"it is {name}, and no table. In Python, pass {call} as the edges."
-            )
+            raise request.error(f"it is {name}, and no table. In Python, pass {call} as the edges.")
     if unknown := sorted(request.options.keys() - _TEXT_OPTIONS.lower().split()):
         known = _TEXT_OPTIONS.replace(" ", ", ")
         raise request.error(f"text files have no option '{unknown[0]}'. They have {known}.")
@@ -168,6 +168,10 @@ def _json_keys(head: list[str], request: Request) -> list[str]:
     labels = [column for column in request.required if column.kind == "label"]
     keys += [column.name for column in labels if not any(map(column.is_named, keys))]
     for column, key in request.match(keys).items():
-        if column.kind == "id" and {type(found.get(key)) for found in records} & {float, list, dict}:
+        if column.kind == "id" and {type(found.get(key)) for found in records} & {
+            float,
+            list,
+            dict,
+        }:
             raise request.error(f"the ids in '{key}' must be integers or strings.")
     return keys

@@ -16,7 +16,9 @@ NODES = "id,group\n1,F\n2,M\n3,F\n4,M\n5,M\n"
 
 
 def lines(form, links=LINKS):
-    return "".join(form.format(*link, row=row, number=row + 1) + "\n" for row, link in enumerate(links))
+    return "".join(
+        form.format(*link, row=row, number=row + 1) + "\n" for row, link in enumerate(links)
+    )
 
 
 PLAIN = "src,dst\n" + lines("{},{}")

@@ -4,7 +4,17 @@ import pyarrow as pa
 import pytest
 
 from fairspark.api import pipeline
-from tests.io.reading.samples import EDGES, NODES, PAIRS, PLAIN, lines, pagerank, save, scores, stops
+from tests.io.reading.samples import (
+    EDGES,
+    NODES,
+    PAIRS,
+    PLAIN,
+    lines,
+    pagerank,
+    save,
+    scores,
+    stops,
+)
 
 FIRST, REST = EDGES[:3], EDGES[3:]
 FIRST_TEXT, REST_TEXT = lines("{},{}", PAIRS[:3]), lines("{},{}", PAIRS[3:])

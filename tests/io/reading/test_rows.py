@@ -4,7 +4,18 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from tests.io.reading.samples import EDGES, LINKS, NODES, PAIRS, PLAIN, lines, pagerank, save, scores, stops
+from tests.io.reading.samples import (
+    EDGES,
+    LINKS,
+    NODES,
+    PAIRS,
+    PLAIN,
+    lines,
+    pagerank,
+    save,
+    scores,
+    stops,
+)
 
 
 def reasons(result):
@@ -42,7 +53,9 @@ def test_malformed_json_lines_are_bad_rows(rank):
 
 def test_bad_values_are_kept_with_their_reason(rank):
     links = [*LINKS, (None, 2, 1), (1, 2, float("inf")), (1, 3, float("nan"))]
-    path = save("e.parquet", pa.table(list(map(list, zip(*links, strict=True))), names=["a", "b", "w"]))
+    path = save(
+        "e.parquet", pa.table(list(map(list, zip(*links, strict=True))), names=["a", "b", "w"])
+    )
     settings = {"src_column": "a", "dst_column": "b", "weight_column": "w"}
     with stops(r"'a' is null \(1\).*e.parquet"):
         rank(path, **settings)
@@ -126,7 +139,9 @@ def test_ids_may_differ_in_case_alone(rank):
     links = [("ann", "Ann"), ("Ann", "bo")]
     edges = save("edges.csv", "src,dst\n" + lines("{},{}", links))
     assert scores(rank(edges)) == pagerank(links)
-    assert scores(rank(edges, save("nodes.csv", "id\nann\nbo\n"), exact_ids=True)) == pagerank(links)
+    assert scores(rank(edges, save("nodes.csv", "id\nann\nbo\n"), exact_ids=True)) == pagerank(
+        links
+    )
 
 
 def test_each_end_of_the_edges_is_judged_on_its_own(rank):
@@ -190,7 +205,13 @@ def test_the_edges_of_unlisted_nodes_can_be_dropped(rank):
 def test_a_list_that_forbids_never_fails_open(job, edges, blocked, cause):
     tables = save("edges.csv", edges), save("nodes.csv", NODES)
     with stops(cause):
-        job("recommend", *tables, protected="F", blocked_nodes=save("b.csv", blocked), bad_rows="drop")
+        job(
+            "recommend",
+            *tables,
+            protected="F",
+            blocked_nodes=save("b.csv", blocked),
+            bad_rows="drop",
+        )
 
 
 @pytest.mark.parametrize("blocks", [1, 3])

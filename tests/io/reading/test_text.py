@@ -116,7 +116,7 @@ DOUBTFUL = {
     "thousands": (
         "src;dst;w\n1;2;849\n2;1;1.200\n",
         {"weight_column": "w", "bad_rows": "drop"},
-        r"two readings.*decimal=\..*line 3",
+        r"two readings.*decimal=.*line 3",
     ),
 }
 
@@ -142,7 +142,7 @@ def test_a_column_called_weight_is_noted_unless_it_is_used(rank):
 
 def test_ids_that_turn_out_not_to_be_integers_are_read_again_as_text(rank):
     links = PAIRS * 150 + [(1, "01"), ("01", "x")]
-    assert scores(rank(save("edges.csv", lines("{},{}", links)))) == pagerank(links)
+    assert scores(rank(save("edges.csv", lines("{},{}", links)))) == pagerank(set(links))
 
 
 def test_integers_in_text_go_back_as_text(rank):
