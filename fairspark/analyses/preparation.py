@@ -50,6 +50,14 @@ def checked_counts(prepared: Prepared, graph: Graph, settings: GraphSettings) ->
     """What was counted in the input. `graph` is the prepared one with its groups."""
     if not graph.attributes:
         return prepared.counts
+    counts = replace(
+        prepared.counts,
+        unlabelled_nodes=int(graph.groups.sizes[-1]),
+        unlabelled_nodes_with_edges=0,
+        merged_label_rows=sum(groups.merged_rows for groups in graph.attributes),
+    )
+    if not counts.unlabelled_nodes:
+        return counts
     # Each end is judged on its own, since damage to one column leaves the other's nodes labelled.
     is_source, is_target = graph.out_degrees > 0, graph.in_degrees > 0
     ends = {
@@ -73,12 +81,7 @@ def checked_counts(prepared: Prepared, graph: Graph, settings: GraphSettings) ->
                 f"{unlabelled:,} of the {total:,} nodes that {which} are unlabelled. "
                 f"{cause} If that is expected, raise --max-unlabelled."
             )
-    return replace(
-        prepared.counts,
-        unlabelled_nodes=int(graph.groups.sizes[-1]),
-        unlabelled_nodes_with_edges=int(sums[1]),
-        merged_label_rows=sum(groups.merged_rows for groups in graph.attributes),
-    )
+    return replace(counts, unlabelled_nodes_with_edges=int(sums[1]))
 
 
 def _counts(graph: Graph, tallies: Mapping[str, Tally], settings: GraphSettings) -> InputCounts:
