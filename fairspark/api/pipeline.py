@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from fairspark.analyses.previous import COLUMNS as PREVIOUS_COLUMNS
+from fairspark.analyses.previous import earlier_audit
 from fairspark.analyses.program import Analysis, program
 from fairspark.analyses.screening import partitioner, screened
 from fairspark.api import frames
@@ -21,12 +23,13 @@ from fairspark.api.runners import LocalRunner, Runner
 from fairspark.engine.program import Outcome, Program
 from fairspark.graph.side import SideTable
 from fairspark.io.publishing.overlap import refuse_overlap
+from fairspark.io.publishing.publication import read_summary
 from fairspark.io.publishing.summary import table_names
 from fairspark.io.reading.inputs import id_type
 from fairspark.io.reading.request import NeedsSparkError, Request
 from fairspark.io.reading.tally import DamageError, TextIdsError
 from fairspark.results.summary import Summary
-from fairspark.settings.jobs import GraphSettings
+from fairspark.settings.jobs import AuditSettings, GraphSettings
 from fairspark.settings.parsing import parse
 
 if TYPE_CHECKING:
@@ -44,6 +47,7 @@ class Job:
 
 def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Result:
     settings, sources = _settings_and_sources(job, keywords)
+    job = _with_previous(job, settings, spark, sources)
     runner = _runner(spark, settings, sources, requests_of(settings, sources, job.side_tables))
     spark = runner.spark
     if settings.validate_only:  # a check must not replace a result
@@ -92,6 +96,20 @@ def _settings_and_sources(
         tables |= {"nodes": attributes} if nodes is None else {}
     named = {name: getattr(settings, name) for name in ("edges", "nodes", *job.side_tables)}
     return settings, {name: own for name, own in (named | tables).items() if own is not None}
+
+
+def _with_previous(
+    job: Job, settings: GraphSettings, spark: SparkSession | None, sources: dict[str, Any]
+) -> Job:
+    """The job that compares with an earlier audit, whose nodes it adds to the sources."""
+    if not isinstance(settings, AuditSettings) or not settings.previous:
+        return job
+    spark = session_for(spark, [settings.previous], settings.engine)
+    earlier = earlier_audit(read_summary(spark, settings.previous), settings)
+    sources["previous"] = f"{settings.previous}/nodes"
+    side_tables = {**job.side_tables, "previous": SideTable(("id",), stored=PREVIOUS_COLUMNS)}
+    analysis = partial(job.analysis, earlier=earlier)  # type: ignore[call-arg]
+    return replace(job, analysis=analysis, side_tables=side_tables)
 
 
 def _runner(

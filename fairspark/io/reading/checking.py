@@ -138,7 +138,7 @@ class _Batch:
         wide = pc.if_else(is_integer, values, None).cast(pa.decimal128(20))
         is_integer = pc.less(pc.abs(wide), pa.scalar(2**63, wide.type)).fill_null(False)
         is_text = pc.and_(values.is_valid(), pc.invert(is_integer))
-        if self.request.what not in ("edges", "nodes"):
+        if self.request.what not in ("edges", "nodes", "--previous"):
             self.reject(is_text, f"'{name}' is no integer, as the graph's ids are")
         self.tally.text_ids += int((np.asarray(is_text) & ~self.is_bad).sum())
         return (
