@@ -17,7 +17,6 @@ SPARK_SETTINGS = {  # spark-cluster.conf gives the reasons
     "spark.executor.memoryOverhead": "16g",
     "spark.driver.memory": "2g",
     "spark.dynamicAllocation.enabled": "false",
-    "spark.locality.wait": "10s",
     "spark.shuffle.compress": "false",
     "spark.yarn.maxAppAttempts": "1",
 }

@@ -26,6 +26,7 @@ DEFAULTS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.cleaner.periodicGC.interval": "1min",  # only a collection deletes old passes' shuffles
+    "spark.locality.wait.process": "1h",  # a task must wait for the executor that has its block
 }
 LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",

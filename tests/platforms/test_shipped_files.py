@@ -37,7 +37,7 @@ def test_the_wheel_installs_and_does_not_require_spark(tmp_path):
     required = {re.match(r"[\w-]+", line)[0] for line in installed.requires}
     assert "numpy" in required and "pyspark" not in required
     assert [entry.value for entry in installed.entry_points] == ["fairspark.cli:main"]
-    assert (tmp_path / "site/fairspark/report/templates/page.html").exists()
+    assert (tmp_path / "site/fairspark/report/style.css").exists()
     assert re.search(r'^ +"pyspark>', (ROOT / "pyproject.toml").read_text(), re.M)
 
 
