@@ -63,9 +63,9 @@ def _mechanism(view: View, group: Group) -> str:
     is_short, other = group.share < group.population, _withholder(view, group)
     if _explained(group, _link_ratio(group)) >= _MOST:
         return f"the group receives {'few' if is_short else 'many'} links"
-    if other and other.metrics.homophilic:
-        if (other.metrics.assortativity or 0) > (group.metrics.assortativity or 0):
-            return "another group keeps more of its rank to itself"
+    own = group.metrics.assortativity or 0
+    if other and other.metrics.homophilic and (other.metrics.assortativity or 0) > own:
+        return "another group keeps more of its rank to itself"
     if not is_short and group.metrics.homophilic:
         return "the group keeps its rank to itself"
     return f"the links that the group receives carry {'little' if is_short else 'much'} rank"
@@ -87,7 +87,7 @@ def _controls(view: View, group: Group) -> Iterator[str]:
         f"share{remark}."
     )
     if row.beyond_chance and _explained(group, row.adjusted_ratio) < 1 - _PART:
-        yield "A control that follows from the links, such as followers, only hides the gap."
+        yield "If a control itself follows from the links, as followers do, it only hides the gap."
     if (row.unmatched_share or 0) >= _MANY_UNMATCHED:
         yield f"There is nobody to compare {part(row.unmatched_share)} of its members with."
 

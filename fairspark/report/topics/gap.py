@@ -95,7 +95,7 @@ def _short_groups(view: View) -> Iterator[str]:
         yield f"{len(named):,} of the {len(groups):,} groups shown."
     else:
         named = short
-        count = f"{len(short):,}" if short else "None"
+        count = f"{len(short):,}" if short else "Not one"
         yield f"{count} of the {len(groups):,} groups shown, by more than chance."
     if named:
         ratios = (f"{group.quoted_name} at {times(group.ratio)}" for group in named[:_WORST])

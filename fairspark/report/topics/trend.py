@@ -14,7 +14,6 @@ from fairspark.report.wording import (
     from_to,
     listed,
     number,
-    part,
     percent,
     points,
     times,
@@ -23,7 +22,7 @@ from fairspark.results.sections.findings import Change
 from fairspark.results.sections.monitoring import EarlierRun, Gate
 
 _LEAST_MOVE = 0.005  # of the ratio
-_ONE_MOVER = 0.1  # an account with this part of all movement is worth a mention
+_ONE_MOVER = 0.4  # one account that makes this part of the change is worth a mention
 
 
 def answers(view: View) -> Iterator[Answer]:
@@ -91,8 +90,8 @@ def _change(change: Change | None, group: Group) -> Iterator[str]:
         target = change.previous_share / change.previous_ratio
         if abs(target - group.target) > abs(change.total) / 4:
             yield f"Its target moved too, {from_to(target, group.target)}."
-    if (change.top_mover or 0) >= _ONE_MOVER:
-        yield f"A single account made {part(change.top_mover)} of all the movement in rank."
+    if _moved(change.total) and (change.top_mover or 0) / change.total >= _ONE_MOVER:
+        yield f"The rank of a single account made {points(change.top_mover)} of that change."
 
 
 def _moved(share: float) -> bool:
