@@ -10,10 +10,9 @@ from fairspark.engine.program import Outcome, Pieces
 from fairspark.graph.side import SideTable
 from fairspark.progress import Stopwatch, log
 from fairspark.results.complements import Census
-from fairspark.results.conversion import from_plain, to_plain
-from fairspark.results.series import StoredRun
+from fairspark.results.gate import check_limits, judge
+from fairspark.results.history import StoredRun
 from fairspark.results.summary import Summary
-from fairspark.results.verdict import check_limits, judge
 from fairspark.settings.jobs import GraphSettings
 
 Analysis = Callable[[JobContext[Any]], Outcome]
@@ -72,7 +71,6 @@ def _decided(
         outcome = analysis(replace(context, solver=solver, side_tables=dict(context.side_tables)))
         context.solver.solves += solver.solves
         summary = outcome.summary | Summary(solves=solver.solves)
-        summary = from_plain(Summary, to_plain(summary))
         judgement = judge(context.settings, summary, census, baseline)
         if judgement.decided or tolerance <= _FINEST_TOLERANCE:
             return outcome | Outcome(judgement.summary)

@@ -11,7 +11,7 @@ from fairspark.graph.labels import folded
 from fairspark.io.files import files_at
 from fairspark.io.publishing.history import History
 from fairspark.results.conversion import from_plain, to_plain
-from fairspark.results.series import StoredRun, as_rows, compared
+from fairspark.results.history import StoredRun, as_rows, compared
 from fairspark.results.summary import Summary
 from fairspark.settings.jobs import GraphSettings
 from fairspark.settings.storing import without_secrets

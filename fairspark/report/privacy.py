@@ -5,9 +5,7 @@ from typing import Any
 
 from fairspark.results.conversion import from_plain, to_plain
 from fairspark.results.summary import Summary
-from fairspark.results.suppression import NOT_SHOWN, suppress
-
-__all__ = ["NOT_SHOWN", "suppressed"]
+from fairspark.results.suppression import suppress
 
 _HEADLINE = (
     "protected",

@@ -1,38 +1,208 @@
-"""The verdict on a run."""
+"""The verdict on a run: its ratios against the limits, and against the baseline's."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from fairspark.errors import InputError
+from fairspark.results.complements import Census
+from fairspark.results.history import Metrics, StoredRun, metrics_of
+from fairspark.results.sections.groups import SIGNIFICANCE, GroupMetrics
+from fairspark.results.sections.monitoring import Gate, Verdict
+from fairspark.results.summary import Summary
 from fairspark.settings.monitoring import Monitoring
 
-_GRAVITY = "pass", "warn", "undefined", "fail"
+_GRAVITY: tuple[Verdict, ...] = "pass", "warn", "undefined", "fail"
+_MOST_REASONS = 5  # a scan can fail on thousands of groups
+_ROUNDING = 1e-12  # 28 of 100 against a target of 0.35 is not below 0.8, whatever floats say
+
+
+class _Measure(NamedTuple):
+    """A ratio that the gate can judge. Its parts are named as in the history."""
+
+    words: str
+    ratio: str
+    q_value: str
+    divisor: str | None = None  # of the share. Ranks and medians are taken as exact.
+
+
+_MEASURES = {
+    "share": _Measure("ratio", "ratio", "q_value", "target_share"),
+    "top-100": _Measure("top-100 ratio", "top_ratio.100", "top_chance.100.q_value"),
+    "median": _Measure("median ratio", "median_ratio", "median_chance.q_value"),
+    "adjusted": _Measure(
+        "adjusted ratio", "adjusted_ratio", "adjusted_chance.q_value", "expected_share"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One group's ratio in one run."""
+
+    ratio: float
+    error: float
+    beyond_chance: bool
+
+
+@dataclass(frozen=True)
+class _Check:
+    """One ratio of one group, now and in the baseline."""
+
+    subject: str  # such as "the median ratio of F (gender)"
+    now: _Reading
+    before: _Reading | None
+    withheld: bool
+
+
+@dataclass(frozen=True, order=True)
+class _Breach:
+    """A limit that a ratio is past, or too near to tell."""
+
+    gravity: int
+    excess: float
+    decided: bool
+    reason: str
+
+
+class Judgement(NamedTuple):
+    summary: Summary  # with `verdict` and `gate`
+    decided: bool  # if not, a smaller error could change the verdict
+
+
+def check_limits(settings: Monitoring, census: Census, node_count: int) -> None:
+    """Refuse a limit that could never apply, since it would pass whatever happened."""
+    if "top-100" in settings.judged_ratios and node_count < 100:
+        raise InputError(f"--gate-on top-100 needs 100 nodes, and the graph has {node_count}.")
+    if settings.max_change is None:
+        return
+    least = settings.min_group_size
+    withheld = census.withheld(least)
+    lost = census.protected in next(iter(withheld.values()))
+    if lost or all(labels == {*census.sizes[name]} for name, labels in withheld.items()):
+        raise InputError(
+            "--max-change would have nothing to compare: the history withholds the ratio of a "
+            f"group that has fewer than {least} nodes, or that would give such a group away. "
+            "Lower --min-group-size, or leave out --max-change."
+        )
 
 
 def judge(
-    settings: Monitoring, facts: dict[str, Any], previous_ratio: float | None
-) -> dict[str, Any]:
-    """The summary's `verdict` and `gate`. A limit within the error bound cannot be decided."""
-    if not settings.has_gate or "ratio" not in facts:
-        return {"verdict": "none"}
-    ratio, error = facts["ratio"], facts["error_bound"] / facts["phi"]
-    change = None if previous_ratio is None else ratio - previous_ratio
-    checks = [
-        ("fail", settings.fail_below, -1, ratio, error, "The ratio is below"),
-        ("warn", settings.warn_below, -1, ratio, error, "The ratio is below the warning level"),
-        ("fail", settings.fail_above, 1, ratio, error, "The ratio is above"),
+    settings: Monitoring, summary: Summary, census: Census, baseline: StoredRun | None
+) -> Judgement:
+    """With `--changes` it judges the graph after them. In a scan it judges every group."""
+    if not settings.has_gate:
+        return Judgement(Summary(verdict="none"), decided=True)
+    checks = list(_checks(settings, summary, census, baseline))
+    since = baseline.date if baseline else None
+    breaches = sorted(
+        (found for check in checks for found in _breaches(settings, check, summary.scanned, since)),
+        reverse=True,
+    )
+    verdict = _GRAVITY[breaches[0].gravity] if breaches else "pass"
+    reasons = [breach.reason for breach in breaches[:_MOST_REASONS]]
+    if len(breaches) > _MOST_REASONS:
+        reasons.append(f"Further reasons, no graver than these: {len(breaches) - _MOST_REASONS}.")
+    if settings.max_change is not None:
+        lacking = [check for check in checks if not check.before]
+        if len(lacking) == len(checks):
+            reasons.append("The history has no earlier ratio to compare with.")
+            only_limit = sum(limit is not None for limit in settings.thresholds.values()) == 1
+            verdict = "undefined" if only_limit else verdict
+        elif lacking:
+            reasons.append(f"Ratios with no earlier one to compare with: {len(lacking)}.")
+    row = summary.protected_row
+    previous = baseline.of_group(row, summary.scanned).get("ratio") if baseline and row else None
+    gate = Gate(
+        **settings.thresholds,
+        previous_date=since,
+        previous_ratio=previous,
+        change=None if previous is None or row is None else _judged(row)["ratio"] - previous,
+        reasons=reasons,
+    )
+    decided = verdict == "fail" or all(breach.decided for breach in breaches)
+    return Judgement(Summary(verdict=verdict, gate=gate), decided)
+
+
+def _checks(
+    settings: Monitoring, summary: Summary, census: Census, baseline: StoredRun | None
+) -> Iterator[_Check]:
+    withheld = replace(census, protected=summary.protected).withheld(settings.min_group_size)
+    protected, error = summary.protected_row, _share_error(summary)
+    for row in summary.groups or []:
+        if not summary.scanned and row is not protected:
+            continue
+        is_withheld = row.group in withheld[row.attribute]
+        whose = " after the changes" if summary.what_if else ""
+        if summary.scanned:
+            whose = " of a withheld group" if is_withheld else f" of {row.group} ({row.attribute})"
+        for name in settings.judged_ratios:
+            measure, before = _MEASURES[name], None
+            if baseline:
+                earlier = baseline.of_group(row, summary.scanned)
+                before = _reading(measure, earlier, baseline.overall.get("error_bound", 0))
+            if now := _reading(measure, _judged(row), error):
+                yield _Check(f"the {measure.words}{whose}", now, before, is_withheld)
+            elif row is protected:
+                raise InputError(
+                    f"--gate-on {name} cannot be judged: the {measure.words} has no value on this "
+                    "graph. Label more nodes, or judge another ratio."
+                )
+
+
+def _judged(row: GroupMetrics) -> Metrics:
+    return metrics_of(row) | ({} if row.ratio_after is None else {"ratio": row.ratio_after})
+
+
+def _share_error(summary: Summary) -> float:
+    """`error_bound` is of the graph as it is. The solve after `--changes` has its own."""
+    if not summary.what_if or not summary.share_range:
+        return summary.error_bound or 0
+    lowest, highest = summary.share_range
+    return max(solve.error_bound or 0 for solve in summary.solves or []) / (1 - (highest - lowest))
+
+
+def _reading(measure: _Measure, metrics: Metrics, share_error: float) -> _Reading | None:
+    if measure.ratio not in metrics:
+        return None
+    ratio, error = metrics[measure.ratio], 0.0
+    if measure.divisor:
+        error = share_error / metrics[measure.divisor]
+        if measure.divisor == "expected_share":  # which is a share of PageRank too
+            error *= 1 + ratio
+    return _Reading(ratio, error, metrics.get(measure.q_value, 1) <= SIGNIFICANCE)
+
+
+def _breaches(
+    settings: Monitoring, check: _Check, scanned: bool | None, since: str | None
+) -> Iterator[_Breach]:
+    """Among many groups some are always far from their share by luck, so a scan passes those."""
+    now, before, subject = check.now, check.before, check.subject
+
+    def breach(verdict: Verdict, excess: float, error: float, claim: str, figures: str) -> _Breach:
+        reason = claim + ("" if check.withheld else f": {figures}")
+        if decided := excess > error:
+            return _Breach(
+                _GRAVITY.index(verdict), excess, decided, f"{reason[0].upper()}{reason[1:]}."
+            )
+        gravity = _GRAVITY.index("undefined" if verdict == "fail" else "pass")
+        return _Breach(gravity, excess, decided, f"The error bound leaves open whether {claim}.")
+
+    limits: list[tuple[Verdict, float | None, int, str]] = [
+        ("fail", settings.fail_below, -1, "below"),
+        ("warn", settings.warn_below, -1, "below the warning level"),
+        ("fail", settings.fail_above, 1, "above"),
     ]
-    if change is not None:
-        moved = "Since the last run the ratio has moved by more than"
-        checks.append(("fail", settings.max_change, 1, abs(change), 2 * error, moved))
-    found = []
-    for verdict, limit, side, value, margin, words in checks:
-        if limit is not None and side * (value - limit) > margin:
-            found.append((verdict, f"{words} {limit:g}."))
-        elif limit is not None and side * (value - limit) >= -margin and verdict == "fail":
-            found.append(("undefined", f"The limit {limit:g} lies within the error bound."))
-    verdict = max((verdict for verdict, _ in found), key=_GRAVITY.index, default="pass")
-    reasons = [reason for _, reason in found]
-    if settings.max_change is not None and change is None:
-        reasons.append("The history has no earlier ratio to compare with.")
-        verdict = verdict if any(limit is not None for _, limit, *_ in checks) else "undefined"
-    gate = {**settings.thresholds, "previous_ratio": previous_ratio, "change": change}
-    return {"verdict": verdict, "gate": gate | {"reasons": reasons}}
+    for verdict, limit, side, words in limits if now.beyond_chance or not scanned else []:
+        if limit is not None and (excess := side * (now.ratio - limit) - _ROUNDING) > -now.error:
+            figure = f"{now.ratio:#.3g}" if excess > 0.005 * limit else f"{now.ratio:.8g}"
+            claim = f"{subject} is {words} {limit:g}"
+            yield breach(verdict, excess, now.error, claim, f"it is {figure}")
+            break
+    if settings.max_change is None or not before:
+        return
+    excess = abs(now.ratio - before.ratio) - settings.max_change - _ROUNDING
+    error = now.error + before.error
+    if excess > -error and (now.beyond_chance or before.beyond_chance or not scanned):
+        claim = f"{subject} has moved by more than {settings.max_change:g} since {since}"
+        yield breach("fail", excess, error, claim, f"from {before.ratio:#.3g} to {now.ratio:#.3g}")

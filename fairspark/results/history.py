@@ -1,21 +1,22 @@
-"""One long table of metrics across runs. Each run is one file, which a retry replaces."""
+"""A run as rows of the history, and the earlier runs that it can be compared with."""
 
-import hashlib
-import uuid
-from collections.abc import Iterator
+import json
+import math
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, is_dataclass, replace
 from datetime import date
+from numbers import Real
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pydantic_core import to_json
-from pyspark.sql import SparkSession
 
-from fairspark.errors import InputError
-from fairspark.graph.labels import folded
-from fairspark.io.files import files_at
-from fairspark.report.privacy import suppressed
-from fairspark.settings.jobs import GraphSettings
+from fairspark.results.declaration import declared
+from fairspark.results.sections.groups import GroupMetrics
+from fairspark.results.sections.monitoring import EarlierRun, Trend, Verdict
+from fairspark.results.summary import Summary
+from fairspark.results.suppression import NOT_SHOWN, suppress
 from fairspark.settings.monitoring import THRESHOLDS
 
 SCHEMA = pa.schema(
@@ -31,74 +32,163 @@ SCHEMA = pa.schema(
         "format_version": pa.int32(),
     }
 )
-_TREND = "pagerank_share", "phi", "ratio"
-_OVERALL = *_TREND, "error_bound", "utility_loss", "homophily"
-_TREND_RUNS = 104
+
+# Runs that differ in one of these measure different things, and are not compared.
+DEFINING_SETTINGS = (
+    "phi", "targets", "jump_probability", "undirected", "src_column", "dst_column", "weight_column",
+    "edge_filter", "node_filter", "drop_unlisted", "null_words", "largest_component", "bins",
+)  # fmt: skip
+
+# A metric is named by its path in the summary, except those that format 1 gave another name.
+_FORMAT_1_NAMES = {
+    "input.nodes": "nodes",
+    "input.edges": "edges",
+    "personalized.wasserstein": "wasserstein",
+    "personalized.mean_absolute_gap": "mean_absolute_gap",
+    **{f"top_share.{10**k}": f"top_{10**k}_share" for k in range(1, 13)},
+}
+# A scheduler writes the date into a filter, and the runs of two dates must still be compared.
+_DATES = re.compile(
+    r"""
+      \d{4} [-/] \d\d ([-/] \d\d)? ([ t] \d[\d:.+]*)?           # 2026-01-05 06:00
+    | \d{8,}                                                    # 20260105, or seconds since 1970
+    | \b (year|month|week|day|hour) \s*=\s* '? \d{1,4} (?![-/\d])  # month = 1
+    """,
+    re.VERBOSE,
+)
+_NOTICEABLE = 0.005  # a smaller change does not show in a ratio of two decimals
+
+Metrics = Mapping[str, float]  # by name
 
 
-class History:
-    """The runs of one job on one graph, for one protected group."""
+@dataclass(frozen=True)
+class StoredRun:
+    """What the history holds of one run."""
 
-    def __init__(
-        self, spark: SparkSession | None, job: str, settings: GraphSettings, day: date
-    ) -> None:
-        assert settings.history
-        self._files, self._folder = files_at(spark, settings.history), settings.history
-        self._settings, self._day = settings, day
-        group = map(folded, (settings.group_column[0], settings.protected or ""))
-        series = hashlib.sha256(to_json([job, settings.graph_name, *group])).hexdigest()[:16]
-        self._name = f"{series}-{day}.parquet"
-        if (entry := self._files.entry(self._folder)) and not entry.is_folder:
-            raise InputError(f"--history names {self._folder}, which is a file and not a folder.")
-        names = [name for name in self._files.list(self._folder) if series < name < self._name]
-        self.earlier = [self._read_headline(name) for name in names[-_TREND_RUNS:]]
+    date: str
+    verdict: Verdict
+    protected: str | None
+    settings: Mapping[str, Any]
+    metrics: Mapping[tuple[str | None, str | None], Metrics]  # by attribute and group
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> "StoredRun":
+        run = table.slice(0, 1).to_pylist()[0]
+        metrics: dict[Any, dict[str, float]] = {}
+        for row in table.select(["attribute", "group", "metric", "value"]).to_pylist():
+            if row["value"] is not None:
+                own = metrics.setdefault((row["attribute"], row["group"]), {})
+                own[row["metric"]] = row["value"]
+        settings = json.loads(run["settings"])
+        return cls(str(run["run_date"]), run["verdict"], run["protected"], settings, metrics)
 
     @property
-    def previous_ratio(self) -> float | None:
-        return self.earlier[-1]["ratio"] if self.earlier else None
+    def overall(self) -> Metrics:
+        return self.metrics.get((None, None), {})
 
-    def trend(self, summary: dict[str, Any]) -> list[dict[str, Any]]:
-        """The earlier runs and this one."""
-        return [*self.earlier, _headline(self._rows(summary))]
+    def of_group(self, row: GroupMetrics, scanned: bool | None) -> Metrics:
+        """Outside a scan the row is the protected group's, however this run spelled it."""
+        if scanned:
+            return self.metrics.get((row.attribute, row.group), {})
+        attribute = next((name for name, _ in self.metrics if name), None)  # the first
+        return self.metrics.get((attribute, self.protected), {}) if "ratio" in self.overall else {}
 
-    def record(self, summary: dict[str, Any]) -> None:
-        # Readers skip a name that begins with a dot, so they never see half a file.
-        draft, path = f"{self._folder}/.{uuid.uuid4().hex}", f"{self._folder}/{self._name}"
-        self._files.write_parquet(draft, pa.Table.from_pylist(self._rows(summary), SCHEMA))
-        self._files.delete(path)
-        self._files.rename(draft, path)
-
-    def _read_headline(self, name: str) -> dict[str, Any]:
-        data = self._files.read_bytes(f"{self._folder}/{name}")
-        return _headline(pq.read_table(pa.BufferReader(data)).to_pylist())
-
-    def _rows(self, summary: dict[str, Any]) -> list[dict[str, Any]]:
-        shown = suppressed(summary)
-        run = {
-            "run_date": self._day,
-            "graph_name": self._settings.graph_name,
-            **{key: shown.get(key) for key in ("job", "protected", "verdict", "format_version")},
-            **self._settings.thresholds,
-            "settings": to_json(shown["settings"]).decode(),
-        }
-        columns = "attribute", "group", "metric", "value"
-        return [run | dict(zip(columns, metric, strict=True)) for metric in _metrics(shown)]
+    def differences(self, settings: Mapping[str, Any]) -> list[str]:
+        """The settings by which a run with these measures something else."""
+        adjusted = "adjusted" in settings.get("gate_on", ())
+        names = (*DEFINING_SETTINGS, "controls") if adjusted else DEFINING_SETTINGS
+        return [name for name in names if not _same(self.settings.get(name), settings.get(name))]
 
 
-def _headline(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    overall = {row["metric"]: row["value"] for row in rows if row["attribute"] is None}
-    run = {"run_date": str(rows[0]["run_date"]), "verdict": rows[0]["verdict"]}
-    return run | {metric: overall.get(metric) for metric in _TREND}
+def _same(stored: Any, value: Any) -> bool:
+    if not stored or not value:
+        return not stored and not value
+    return stored in (value, _fingerprint(value), NOT_SHOWN)  # format 1 began without fingerprints
 
 
-def _metrics(summary: dict[str, Any]) -> Iterator[tuple[str | None, str | None, str, float | None]]:
-    overall = {key: summary[key] for key in _OVERALL if key in summary}
-    overall |= {key: summary["input"][key] for key in ("nodes", "edges")}
-    overall |= summary.get("personalized") or {}
-    for metric, value in overall.items():
-        yield None, None, metric, value
-    for row in summary.get("groups", []):
-        tops = {f"top_{k}_share": share for k, share in (row.get("top_share") or {}).items()}
-        for metric, value in (row | tops).items():
-            if value is None or type(value) in (int, float):
-                yield row["attribute"], row["group"], metric, value
+def _fingerprint(value: Any) -> str:
+    """Tells whether a withheld setting changed. It is too short to recover the setting from."""
+    text = "".join(_DATES.sub("", str(value).lower()).split())
+    return f"{NOT_SHOWN} {zlib.crc32(text.encode()) & 0xFFFF:04x}"
+
+
+def as_rows(summary: Summary) -> pa.Table:
+    """A row for each number that may be passed on, of the whole graph and of each group."""
+    shown = suppress(summary)
+    assert summary.settings and shown.settings and shown.run_date
+    settings = {
+        name: _fingerprint(summary.settings[name])
+        if value == NOT_SHOWN and name in DEFINING_SETTINGS
+        else value
+        for name, value in shown.settings.items()
+    }
+    run = {
+        "run_date": date.fromisoformat(shown.run_date),
+        "graph_name": shown.graph_name,
+        "job": shown.job,
+        "protected": shown.protected,
+        "verdict": shown.verdict,
+        **{name: settings[name] for name in THRESHOLDS},
+        "settings": json.dumps(settings),
+        "format_version": shown.format_version,
+    }
+    overall = replace(shown, format_version=None, gate=None, trend=None, suppression=None)
+    parts = [
+        (None, None, overall),
+        *((row.attribute, row.group, row) for row in shown.groups or []),
+    ]
+    rows = [
+        run | {"attribute": attribute, "group": group, "metric": name, "value": value}
+        for attribute, group, section in parts
+        for name, value in metrics_of(section).items()
+    ]
+    return pa.Table.from_pylist(rows, SCHEMA)
+
+
+def metrics_of(section: Any) -> dict[str, float]:
+    """Its numbers by name, with those in its sections and in its maps from the size of a top."""
+    return dict(_numbers(section, ""))
+
+
+def _numbers(value: Any, path: str) -> Iterator[tuple[str, float]]:
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        yield _FORMAT_1_NAMES.get(path, path), float(value)
+    elif is_dataclass(value):
+        for own in declared(type(value)):
+            yield from _numbers(getattr(value, own.name), f"{path}.{own.name}".lstrip("."))
+    elif isinstance(value, dict) and all(isinstance(key, int) for key in value):
+        for key, item in value.items():
+            yield from _numbers(item, f"{path}.{key}")
+
+
+def compared(summary: Summary, earlier: Sequence[StoredRun], differing: list[str]) -> Summary:
+    """The protected group's course over the comparable runs, and whether it got better."""
+    row = summary.protected_row
+    runs = []
+    for run in earlier:
+        own = run.of_group(row, summary.scanned) if row else {}
+        runs.append(
+            EarlierRun(
+                run_date=run.date,
+                verdict=run.verdict,
+                pagerank_share=own.get("pagerank_share"),
+                phi=own.get("target_share"),
+                ratio=own.get("ratio"),
+            )
+        )
+    trend = Trend(differing_settings=differing or None)
+    last = next((run for run in reversed(runs) if run.ratio is not None), None)
+    if last and last.ratio is not None and summary.ratio is not None:
+        nearer = abs(last.ratio - 1) - abs(summary.ratio - 1)
+        direction = "same" if abs(nearer) < _NOTICEABLE else "better" if nearer > 0 else "worse"
+        trend = replace(
+            trend, previous_date=last.run_date, previous_ratio=last.ratio, direction=direction
+        )
+    this = EarlierRun(
+        run_date=summary.run_date,
+        verdict=summary.verdict,
+        pagerank_share=summary.pagerank_share,
+        phi=summary.phi,
+        ratio=summary.ratio,
+    )
+    return Summary(history=[*runs, this], trend=trend)

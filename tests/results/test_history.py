@@ -70,6 +70,7 @@ def test_runs_that_measure_something_else_are_not_compared(weekly, other):
         ("ts < '2026-01-05T06:00:00+00:00'", "ts < '2026-01-12T07:30:00+00:00'", True),
         ("year = 2025 AND month = 12", "year = 2026 AND month = 1", True),
         ("ds = 20260105 and land = 'de'", "ds = 20260112 and land = 'fr'", False),
+        ("birth_year = 1990", "birth_year = 2000", False),
         ("id != 31337", "id != 31338", False),
         ("id != 31337", None, False),
         (None, "id != 31337", False),

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from fairspark.errors import InputError
 from fairspark.io.files import Files
-from fairspark.results.series import StoredRun
+from fairspark.results.history import StoredRun
 
 
 class History:
