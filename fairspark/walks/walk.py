@@ -4,7 +4,9 @@ import operator
 from dataclasses import dataclass
 from functools import reduce
 
+from typing import Any
 import numpy as np
+from scipy import sparse
 
 from fairspark.engine.array import Array, all_reduce, map_blocks, recomputed
 from fairspark.engine.solver import Columns, System
@@ -25,12 +27,10 @@ class Walk:
     landing: Columns
     jump: Columns  # where its jumps land
     jump_probability: float
-    scale: Columns | None = None
 
     def forward(self, mass: Columns) -> Columns:
         """(1−γ) Pᵀ · mass"""
-        scaled = mass if self.scale is None else (mass * self.scale).astype(float)
-        linked = reduce(operator.add, (layer.forward(scaled) for layer in self.layers))
+        linked = reduce(operator.add, (layer.forward(mass) for layer in self.layers))
         handed = all_reduce(map_blocks(_transposed_product, self.residual, mass))
         return map_blocks(_damped, self.jump_probability, linked, self.landing, handed)
 
@@ -38,13 +38,7 @@ class Walk:
         """(1−γ) P · values"""
         linked = reduce(operator.add, (layer.backward(values) for layer in self.layers))
         landed = all_reduce(map_blocks(_transposed_product, self.landing, values))
-        return map_blocks(
-            _damped,
-            self.jump_probability,
-            linked if self.scale is None else linked * self.scale,
-            self.residual,
-            landed,
-        )
+        return map_blocks(_damped, self.jump_probability, linked, self.residual, landed)
 
     def ranking(
         self, name: str, jumps: Columns | None = None, start: Columns | None = None
@@ -103,13 +97,21 @@ def _weighty_degrees(matrix: BlockMatrix) -> np.ndarray:
     return matrix.weighted(signs).row_sums()
 
 
-def _transposed_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return left.T @ right.astype(float, copy=False)
+def _transposed_product(left: Any, right: np.ndarray) -> np.ndarray:
+    """`left` may be sparse. The sums are long, so they are in double precision."""
+    if sparse.issparse(left):
+        return np.column_stack([left.T @ own for own in right.T.astype(float, copy=False)])
+    return np.einsum("ij,ik->jk", left, right, dtype=float)
 
 
-def _damped(gamma: float, linked: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    # BLAS is slow at an outer product.
-    result = left * right if left.shape[1] == 1 and isinstance(left, np.ndarray) else left @ right
-    result += linked
-    result *= 1 - gamma
+def _damped(gamma: float, linked: np.ndarray, left: Any, right: np.ndarray) -> np.ndarray:
+    """(1−γ) · (linked + left · right), in the precision of `linked`."""
+    result = np.multiply(linked, 1 - gamma, order="F")
+    for own, factors in zip(result.T, (1 - gamma) * right.T, strict=True):
+        own += left[:, 0] * factors[0] if _is_one_column(left) else left @ factors
     return result
+
+
+def _is_one_column(matrix: Any) -> bool:
+    """BLAS is slow at that."""
+    return isinstance(matrix, np.ndarray) and matrix.shape[1] == 1
