@@ -6,27 +6,35 @@ all three: on an executor it is the cores of one Spark task.
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
+from threading import current_thread
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
 Result = TypeVar("Result")
 
+_NAME = "fairspark-worker"
 _WORTH_A_THREAD = 1 << 18  # items
 
 
 def in_parallel(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
     """`map`, on threads."""
     calls = list(zip(*arguments, strict=True))
-    if min(len(calls), pa.cpu_count()) < 2:
+    # A thread of the pool must not wait for the pool.
+    if min(len(calls), pa.cpu_count()) < 2 or current_thread().name.startswith(_NAME):
         return [function(*call) for call in calls]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(lambda call: function(*call), calls))
+    return list(_pool(pa.cpu_count()).map(lambda call: function(*call), calls))
 
 
 def threads_for(items: int) -> int:
     return max(1, min(pa.cpu_count(), items // _WORTH_A_THREAD))
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, _NAME)
 
 
 def slices(items: int, count: int) -> list[slice]:

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from fairspark.engine.array import Distributed, exchange, gather, map_blocks
-from fairspark.engine.lookup import ExchangePlan, cuts_between, group_by_owner
+from fairspark.engine.lookup import ExchangePlan, cuts_between, group_by_owner, inverse
 from fairspark.engine.threads import in_parallel, slices
 from fairspark.errors import InputError
 from fairspark.graph.edges import BlockMatrix, Edges, pairs
 from fairspark.graph.graph import Graph, NodeTable
-from fairspark.graph.ids import encode_in_order
-from fairspark.graph.partitioning import EdgeRows, NodeRows
+from fairspark.graph.ids import encode_in_order, owners
+from fairspark.graph.partitioning import EdgeRows
 
 MAX_NODES = 2**31 - 1
 _AT_ONCE = 1 << 16  # edges, so that temporary arrays stay in the processor's cache
@@ -24,39 +24,44 @@ _COUNTED = (
 )
 
 
-class _Named(NamedTuple):
-    """The ids that a block's edges name."""
+class _Numbered(NamedTuple):
+    """A block's rows, with each id replaced by its place among the ids that they name."""
 
-    by_owner: list[pa.Array]  # each in order
-    places: list[np.ndarray]  # of each piece's ids, among all of those
+    named: list[pa.Array]  # by owner, each in order
+    places: np.ndarray  # of each of those ids, once they are grouped by owner
+    sources: list[np.ndarray]  # for each piece of the edges
+    targets: list[np.ndarray]
+    weights: np.ndarray | None
+    listed: np.ndarray  # for each row of the node table
+    node_rows: pa.Table | None
 
 
 class _Nodes(NamedTuple):
-    """One block's: those of its ids that any edge or the node table names."""
+    """One block's: those of its ids that any block's rows name."""
 
     ids: pa.Array
-    reached: list[np.ndarray]  # for each block, the nodes that its edges name
-    rows: pa.Table | None  # of the node table
-    places: np.ndarray  # of each row's node
-    listed: np.ndarray
-    counts: Counter[str]
+    reached: list[np.ndarray]  # for each block, the nodes that its rows name
 
 
 def build(
     edge_rows: Distributed[list[EdgeRows]],
-    node_rows: Distributed[list[NodeRows]] | None,
+    node_rows: Distributed[list[pa.Table]] | None,
     undirected: bool,
 ) -> Graph:
     number = edge_rows.blocks.numbers()
-    named = map_blocks(_named, edge_rows, edge_rows.blocks.count)
-    nodes = map_blocks(_numbered, exchange(_field(named, "by_owner")), node_rows)
-    plan = map_blocks(_plan, named, nodes, number)
-    edges = Edges(plan, map_blocks(_matrix, edge_rows, named, nodes, number))
-    in_degrees, ids, listed = edges.in_degrees(), _field(nodes, "ids"), _field(nodes, "listed")
-    table = None if node_rows is None else NodeTable(_field(nodes, "rows"), _field(nodes, "places"))
-    tallies = map_blocks(_row_counts, edge_rows) + _field(nodes, "counts")
-    tallies += map_blocks(_tally, edges.matrix, plan, in_degrees, number)
-    del edge_rows, node_rows, named, nodes  # they are as large as the graph, and of no more use
+    tallies = map_blocks(_row_counts, edge_rows)
+    rows = map_blocks(_numbered, edge_rows, node_rows, number.blocks.count)
+    has_node_table = node_rows is not None
+    del edge_rows, node_rows  # they are as large as the graph, and of no more use
+    nodes = map_blocks(_nodes, exchange(_field(rows, "named")))
+    plan = map_blocks(_plan, rows, nodes, number)
+    edges = Edges(plan, map_blocks(_matrix, rows, nodes, number))
+    places, ids = map_blocks(_listed_places, rows, nodes, number), _field(nodes, "ids")
+    table = NodeTable(_field(rows, "node_rows"), places) if has_node_table else None
+    del rows, nodes
+    in_degrees, listed = edges.in_degrees(), map_blocks(_listed, ids, places, has_node_table)
+    tallies += map_blocks(_edge_counts, edges.matrix, plan, in_degrees, number)
+    tallies += map_blocks(_node_counts, listed, places)
     sizes = map_blocks(len, ids)
     (parts,) = gather(tallies)
     tally = sum(parts, Counter[Any]())
@@ -71,81 +76,98 @@ def build(
     return Graph(ids, sizes, edges, in_degrees, [], undirected, mean_weight, counts, table, listed)
 
 
-def _row_counts(pieces: list[EdgeRows] | list[NodeRows]) -> Counter[Any]:
-    return sum((piece.counts for piece in pieces), Counter())
-
-
 def _field(record: Distributed[Any], name: str) -> Distributed[Any]:
     return map_blocks(getattr, record, name)
 
 
-def _named(pieces: list[EdgeRows], blocks: int) -> _Named:
-    """One owner at a time, since Arrow's hash table takes up to 240 bytes for each text id."""
-    parts = [piece.ids for piece in pieces]
-    if blocks == 1:  # which needs no copy
-        distinct, places = encode_in_order(parts)
-        return _Named([distinct], places)
-    ids, homes = pa.concat_arrays(parts), np.concatenate([piece.owners for piece in pieces])
-    by_owner: list[pa.Array] = []
-    among_all, start = np.empty(len(ids), np.int32), 0
-    for theirs in np.split(*group_by_owner(homes, blocks)):
-        distinct, (own_places,) = encode_in_order([ids.take(theirs)])
-        among_all[theirs] = start + own_places
-        by_owner.append(distinct)
-        start += len(distinct)
-    return _Named(by_owner, np.split(among_all, cuts_between(parts)))
+def _numbered(pieces: list[EdgeRows], node_rows: list[pa.Table] | None, blocks: int) -> _Numbered:
+    tables = [piece.table for piece in pieces]
+    listed = [_whole(table["id"]) for table in node_rows or []]
+    ends = [_whole(table[end]) for end in ("src", "dst") for table in tables]
+    # With several blocks, most targets are in the other blocks' parts of the node table.
+    ids, places = encode_in_order([*listed, *ends], likely=len(listed) * (blocks == 1))
+    order, cuts = group_by_owner(owners(ids, blocks), blocks)
+    is_weighted, first_target = tables[0].num_columns > 2, len(listed) + len(tables)
+    return _Numbered(
+        named=[ids] if blocks == 1 else [ids.take(own) for own in np.split(order, cuts)],
+        places=inverse(order),
+        sources=places[len(listed) : first_target],
+        targets=places[first_target:],
+        weights=np.concatenate([table[2].to_numpy() for table in tables]) if is_weighted else None,
+        listed=np.concatenate([np.zeros(0, np.int32), *places[: len(listed)]]),
+        node_rows=pa.concat_tables(node_rows).drop_columns("id") if node_rows else None,
+    )
 
 
-def _numbered(named: list[pa.Array], node_rows: list[NodeRows] | None) -> _Nodes:
-    tables = [piece.table for piece in node_rows or []]
-    ids, places = encode_in_order([*named, *(table["id"].combine_chunks() for table in tables)])
-    of_rows = np.concatenate([np.zeros(0, int), *places[len(named) :]])
-    listed = np.full(len(ids), node_rows is None)
-    listed[of_rows] = True
-    counts = _row_counts(node_rows or [])
-    counts.update(nodes=len(ids), nodes_missing_from_table=int((~listed).sum()))
-    counts["repeated_node_rows"] = len(of_rows) - int(listed.sum()) if tables else 0
-    rows = pa.concat_tables(tables).drop_columns("id") if tables else None
-    return _Nodes(ids, places[: len(named)], rows, of_rows, listed, counts)
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _ghost_counts(named: _Named, nodes: _Nodes, block: int) -> list[int]:
+def _nodes(named: list[pa.Array]) -> _Nodes:
+    if len(named) == 1:
+        return _Nodes(named[0], [np.arange(len(named[0]))])
+    return _Nodes(*encode_in_order(named))
+
+
+def _ghost_counts(rows: _Numbered, nodes: _Nodes, block: int) -> list[int]:
     """By owner. All of the block's own nodes count, so that their values need no look-up."""
-    return [len(nodes.ids if owner == block else ids) for owner, ids in enumerate(named.by_owner)]
+    return [len(nodes.ids if owner == block else ids) for owner, ids in enumerate(rows.named)]
 
 
-def _plan(named: _Named, nodes: _Nodes, block: int) -> ExchangePlan:
+def _plan(rows: _Numbered, nodes: _Nodes, block: int) -> ExchangePlan:
     exports = list(nodes.reached)
     exports[block] = np.arange(len(nodes.ids), dtype=np.int32)
-    return ExchangePlan(np.cumsum(_ghost_counts(named, nodes, block))[:-1], exports, len(nodes.ids))
+    return ExchangePlan(np.cumsum(_ghost_counts(rows, nodes, block))[:-1], exports, len(nodes.ids))
 
 
-def _matrix(pieces: list[EdgeRows], named: _Named, nodes: _Nodes, block: int) -> BlockMatrix:
-    counts = _ghost_counts(named, nodes, block)
-    first_own = sum(counts[:block])
-    ghosts = np.r_[
-        :first_own, first_own + nodes.reached[block], first_own + counts[block] : sum(counts)
-    ]
-    codes = np.empty(sum(len(piece.sources) for piece in pieces), np.int64)
+def _listed_places(rows: _Numbered, nodes: _Nodes, block: int) -> np.ndarray:
+    first_own = sum(map(len, rows.named[:block]))
+    return nodes.reached[block].take(rows.places.take(rows.listed) - first_own).astype(np.int64)
 
-    def fill(piece: EdgeRows, places: np.ndarray, own_codes: np.ndarray) -> None:
-        columns = ghosts.take(places)
-        rows = columns - first_own
+
+def _listed(ids: pa.Array, places: np.ndarray, has_node_table: bool) -> np.ndarray:
+    listed = np.full(len(ids), not has_node_table)
+    listed[places] = True
+    return listed
+
+
+def _matrix(rows: _Numbered, nodes: _Nodes, block: int) -> BlockMatrix:
+    counts = _ghost_counts(rows, nodes, block)
+    first_own, past_own = sum(counts[:block]), sum(counts[: block + 1])
+    ghosts = np.r_[:first_own, first_own + nodes.reached[block], past_own : sum(counts)]
+    columns = ghosts.take(rows.places).astype(np.int32)
+    codes = np.empty(sum(map(len, rows.sources)), np.int64)
+
+    def fill(sources: np.ndarray, targets: np.ndarray, own_codes: np.ndarray) -> None:
         for some in slices(len(own_codes), len(own_codes) // _AT_ONCE + 1):
-            own_codes[some] = pairs(
-                rows.take(piece.sources[some]), columns.take(piece.targets[some])
-            )
+            ends = sources[some], targets[some]
+            if len(counts) > 1:  # in a single block, places are rows and columns already
+                ends = columns.take(ends[0]) - first_own, columns.take(ends[1])
+            own_codes[some] = pairs(*ends)
 
-    cuts = cuts_between([piece.sources for piece in pieces])
-    in_parallel(fill, pieces, named.places, np.split(codes, cuts))
-    shape = len(nodes.ids), sum(counts)
-    if pieces[0].weights is None:
+    in_parallel(fill, rows.sources, rows.targets, np.split(codes, cuts_between(rows.sources)))
+    shape, weights = (len(nodes.ids), sum(counts)), rows.weights
+    if weights is None:
         return BlockMatrix.of_pairs(codes, None, shape)
-    weights = np.concatenate([piece.weights for piece in pieces])
     return BlockMatrix.of_pairs(codes[weights > 0], weights[weights > 0], shape)
 
 
-def _tally(
+def _row_counts(pieces: list[EdgeRows]) -> Counter[str]:
+    given, weightless = sum(p.given for p in pieces), sum(p.weightless for p in pieces)
+    return Counter(edge_rows=given, zero_weight_rows=weightless)
+
+
+def _node_counts(listed: np.ndarray, places: np.ndarray) -> Counter[str]:
+    in_table = int(listed.sum())
+    return Counter(
+        nodes=len(listed),
+        node_rows=len(places),
+        repeated_node_rows=max(0, len(places) - in_table),
+        nodes_missing_from_table=len(listed) - in_table,
+    )
+
+
+def _edge_counts(
     matrix: BlockMatrix, plan: ExchangePlan, in_degrees: np.ndarray, block: int
 ) -> Counter[str]:
     degrees, first_own = matrix.degrees, int(np.r_[0, plan.cuts][block])

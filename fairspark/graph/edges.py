@@ -45,8 +45,12 @@ class BlockMatrix:
         if not (new := is_first(codes)).all():
             codes = codes[new]
             weights = None if weights is None else np.add.reduceat(weights, np.flatnonzero(new))
-        starts = np.searchsorted(codes, np.arange(shape[0] + 1) << 32)
-        return cls(starts.astype(np.int32), codes.astype(np.int32), weights, shape[1])
+        rows = codes.view(np.int32)[int(np.little_endian) :: 2]
+        firsts = np.flatnonzero(is_first(rows))
+        degrees = np.zeros(shape[0] + 1, np.int32)
+        degrees[rows[firsts] + 1] = np.diff(firsts, append=len(codes))
+        starts = degrees.cumsum(dtype=np.int32)
+        return cls(starts, codes.astype(np.int32), weights, shape[1])
 
     @property
     def csr(self) -> sparse.csr_array:

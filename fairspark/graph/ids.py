@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from fairspark.engine.array import Distributed, exchange, map_blocks
 from fairspark.engine.lookup import cuts_between, fetch, group_by_owner, inverse, joined
-from fairspark.graph.numbering import number_in_order
+from fairspark.graph.numbering import GOLDEN_RATIO, number_in_order
 
 
 def owners(ids: pa.Array, blocks: int) -> np.ndarray:
@@ -20,13 +20,13 @@ def owners(ids: pa.Array, blocks: int) -> np.ndarray:
         from pandas.util import hash_array  # slow to import, and one block does without
 
         hashes = hash_array(ids.fill_null("").to_numpy(zero_copy_only=False), categorize=False)
-    return (hashes % np.uint64(blocks)).astype(np.uint16)
+    return (hashes.astype(np.uint32) % np.uint32(blocks)).astype(np.uint16)
 
 
 def _scrambled(values: np.ndarray) -> np.ndarray:
     """So that ids which count in steps still fall evenly on the blocks."""
     values ^= values >> np.uint64(31)
-    values *= np.uint64(0x9E3779B97F4A7C15)
+    values *= np.uint64(GOLDEN_RATIO)
     return values >> np.uint64(32)
 
 
@@ -35,28 +35,27 @@ def split_by_owner(ids: pa.Array, blocks: int) -> list[np.ndarray]:
     return np.split(*group_by_owner(owners(ids, blocks), blocks))
 
 
-def encode(parts: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
-    """The distinct ids, and each part as places among them."""
+def encode_in_order(parts: list[pa.Array], likely: int = 0) -> tuple[pa.Array, list[np.ndarray]]:
+    """The distinct ids, sorted, and each part as places among them.
+
+    The first so many parts are `likely` to hold all ids. Parts of text may be dictionary-encoded.
+    """
     if pa.types.is_integer(kind := parts[0].type):
-        distinct, places = number_in_order(
-            [part.to_numpy().astype(int, copy=False) for part in parts]
-        )
+        integers = [part.to_numpy().astype(np.int64, copy=False) for part in parts]
+        distinct, places = number_in_order(integers, likely)
         return pa.array(distinct, kind), places
-    encoded = pc.dictionary_encode(pa.chunked_array(parts))
+    texts = [getattr(part, "dictionary", part) for part in parts]
+    encoded = pc.dictionary_encode(pa.chunked_array(texts))
     if not len(encoded):
-        return parts[0], [np.zeros(0, np.int32) for _ in parts]
-    codes = joined([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    return encoded.chunks[-1].dictionary, np.split(codes, cuts_between(parts))
-
-
-def encode_in_order(parts: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
-    """`encode`, with the distinct ids sorted."""
-    ids, places = encode(parts)
-    if pa.types.is_integer(ids.type):
-        return ids, places
+        return texts[0], [np.zeros(0, np.int32) for _ in parts]
+    ids = encoded.chunks[-1].dictionary
     order = pc.sort_indices(sort_keys(ids)).to_numpy().astype(np.int64)
-    place_in_order = inverse(order).astype(np.int32)
-    return ids.take(order), [place_in_order[own] for own in places]
+    codes = joined([chunk.indices.to_numpy() for chunk in encoded.chunks])
+    places = np.split(inverse(order).astype(np.int32).take(codes), cuts_between(texts))
+    return ids.take(order), [
+        own if part is text else own.take(part.indices.to_numpy())
+        for own, part, text in zip(places, parts, texts, strict=True)
+    ]
 
 
 def sort_keys(ids: pa.Array) -> pa.Array:

@@ -3,8 +3,8 @@
 import operator
 from dataclasses import dataclass
 from functools import reduce
-
 from typing import Any
+
 import numpy as np
 from scipy import sparse
 

@@ -50,10 +50,13 @@ def test_the_driver_gets_few_partial_sums_from_many_blocks(monkeypatch):
     assert sum(part is not None for part in gathered[0]) == 16
 
 
-@given(st.lists(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 9)), min_size=1))
-def test_integers_are_numbered_in_order(lists):
+@given(
+    st.lists(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 9)), min_size=1),
+    st.integers(0, 2),
+)
+def test_integers_are_numbered_in_order(lists, likely):
     parts = [np.array(values, np.int64) for values in lists]
-    distinct, places = number_in_order(parts)
+    distinct, places = number_in_order(parts, likely)
     assert list(distinct) == sorted({value for values in lists for value in values})
     assert [list(distinct[own]) for own in places] == lists
 
