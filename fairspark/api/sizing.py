@@ -1,40 +1,28 @@
-"""The bytes that a Python worker holds at a job's peak, as measured and with some to spare."""
+"""How many blocks to cut a graph into: enough to fit the workers, and then whatever is quickest.
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+The constants are measured, with some to spare. docs/performance.md has the measurements.
+"""
 
-from fairspark.api.resources import machine_memory, worker_memory
-from fairspark.settings.jobs import AuditSettings, GraphSettings, RankSettings, RecommendSettings
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from fairspark.api.resources import local_workers, machine_memory, worker_memory
+from fairspark.errors import InputError
+from fairspark.jvm import has_jvm, spark_setting
+from fairspark.settings.jobs import AuditSettings, GraphSettings, RankSettings
+from fairspark.settings.links import Links
 from fairspark.settings.solving import MAX_BLOCKS
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_EDGE_IN_A_STRIPE = 20
+_MOST_EDGES_IN_A_BLOCK = 10**9  # its matrix has 32-bit offsets
+_WORKER_BASE_MB = 200  # Python and its libraries
+_GROUPS_AT_ONCE = 4  # that the audit solves for
 
-
-class Footprint(NamedTuple):
-    """A ghost is a node that a block's edges lead to, whichever block owns it."""
-
-    edge: int
-    node: int
-    ghost: int
-    node_and_group: int = 0
-    ghost_and_group: int = 0
-
-    def for_input(self, groups: int, has_weights: bool, has_text_ids: bool) -> "Footprint":
-        return Footprint(
-            self.edge + 40 * has_weights + 20 * has_text_ids,
-            self.node + self.node_and_group * groups + 100 * has_text_ids,
-            self.ghost + self.ghost_and_group * min(groups, 4),
-        )
-
-    def peak(self, edges: float, nodes: float, blocks: int) -> float:
-        """With more blocks, fewer of a block's edges share a ghost, until each has its own."""
-        edges /= blocks
-        ghosts = min(edges, nodes) if blocks > 1 else 0
-        preparing, passing = edges * self.edge, edges * _EDGE_IN_A_STRIPE + ghosts * self.ghost
-        return max(preparing, passing) + nodes / blocks * self.node
+_SECONDS_A_STAGE, _SECONDS_A_TASK, _SECONDS_A_MESSAGE = 0.05, 0.03, 2e-4
+_SECONDS_AN_EDGE, _SECONDS_A_GHOST = 3e-9, 2e-8  # for each column, in a pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,35 +36,101 @@ class InputProfile:
     side_rows: int = 0  # of all side tables
 
 
+@dataclass(frozen=True)
+class Workload:
+    """A job on one graph. A ghost is a node that a block's edges lead to, in another block."""
+
+    edges: float
+    nodes: float
+    columns: int  # that share a pass
+    # What a worker holds at its peak, in bytes, while it prepares its block and while it solves.
+    preparing_edge: float
+    preparing_id: float
+    solving_edge: float
+    solving_node: float
+    solving_ghost: float
+
+    def ghosts(self, blocks: int) -> float:
+        """In one block, if its edges led to nodes at random. Real graphs have fewer."""
+        reached = -self.nodes * math.expm1(-self.edges / blocks / max(1, self.nodes))
+        return reached * (1 - 1 / blocks)
+
+    def megabytes(self, blocks: int) -> float:
+        edges, nodes, ghosts = self.edges / blocks, self.nodes / blocks, self.ghosts(blocks)
+        preparing = edges * self.preparing_edge + (nodes + ghosts) * self.preparing_id
+        solving = edges * self.solving_edge + nodes * self.solving_node
+        return _WORKER_BASE_MB + max(preparing, solving + ghosts * self.solving_ghost) / 2**20
+
+    def seconds_a_pass(self, blocks: int, cores: int) -> float:
+        """One block is solved within one task. Several take turns on the cores, in a stage."""
+        work = self.edges / blocks * _SECONDS_AN_EDGE + self.ghosts(blocks) * _SECONDS_A_GHOST
+        if blocks == 1:
+            return work * self.columns
+        task = work * self.columns + _SECONDS_A_TASK + blocks * _SECONDS_A_MESSAGE
+        return _SECONDS_A_STAGE + math.ceil(blocks / cores) * task
+
+
 def choose_blocks(profile: InputProfile, settings: GraphSettings, spark: "SparkSession") -> int:
-    edges = profile.edge_rows * (1 + settings.undirected) + profile.side_rows
-    if settings.blocks:
-        return settings.blocks
-    room = max(64, (settings.worker_memory or worker_memory(spark)) - 200) << 20
-    footprint = _footprint(profile, settings)
-    fits = (n for n in range(1, MAX_BLOCKS) if footprint.peak(edges, profile.nodes, n) <= room)
-    return next(fits, MAX_BLOCKS)
+    work = workload(profile, settings)
+    if settings.blocks and work.edges / settings.blocks > _MOST_EDGES_IN_A_BLOCK:
+        raise InputError(f"A block holds at most {_MOST_EDGES_IN_A_BLOCK:,} edges. Raise --blocks.")
+    budget = settings.worker_memory or worker_memory(spark)
+    return settings.blocks or quickest_blocks(work, budget, cluster_cores(spark))
+
+
+def quickest_blocks(work: Workload, megabytes: int, cores: int) -> int:
+    counts = range(max(1, math.ceil(work.edges / _MOST_EDGES_IN_A_BLOCK)), MAX_BLOCKS)
+    fitting = [count for count in counts if work.megabytes(count) <= megabytes]
+    return min(fitting, key=lambda count: work.seconds_a_pass(count, cores), default=MAX_BLOCKS)
 
 
 def fits_locally(profile: InputProfile, settings: GraphSettings) -> bool:
-    edges = profile.edge_rows * (1 + settings.undirected) + profile.side_rows
-    return _footprint(profile, settings).peak(edges, profile.nodes, 1) <= machine_memory() << 20
+    work = workload(profile, settings)
+    return work.edges <= _MOST_EDGES_IN_A_BLOCK and work.megabytes(1) <= 0.8 * machine_memory()
 
 
-def _footprint(profile: InputProfile, settings: Any) -> Footprint:
-    job = {AuditSettings: audit, RankSettings: rank, RecommendSettings: recommend}[type(settings)]
-    footprint = job(settings)  # type: ignore[operator]
-    return footprint.for_input(profile.groups, bool(settings.weight_column), profile.id_bytes > 0)
+def cluster_cores(spark: "SparkSession") -> int:
+    """The tasks that can run at once: on the executors that are there, or that were asked for."""
+    if workers := local_workers(spark_setting(spark, "master")):
+        return workers
+
+    def number(key: str, default: int = 0) -> int:
+        return int(spark_setting(spark, key) or default)
+
+    asked = max(number("cores.max"), number("executor.instances") * number("executor.cores", 1))
+    present = spark.sparkContext.defaultParallelism if has_jvm(spark) else 0
+    return max(1, max(asked, present) // number("task.cpus", 1))
 
 
-def rank(settings: RankSettings) -> Footprint:
-    return Footprint(80, 400, 100, 60) if settings.is_fair else Footprint(80, 300, 50)
+def workload(profile: InputProfile, settings: GraphSettings) -> Workload:
+    weight, text = bool(settings.weight_column), profile.id_bytes
+    work = Workload(
+        edges=profile.edge_rows * (1 + settings.undirected) + 3 * profile.side_rows,
+        nodes=profile.nodes,
+        columns=1,
+        preparing_edge=50 + 50 * weight + (6 * text + 20 if text else 0),
+        preparing_id=80 + (4 * text + 200 if text else 0),
+        solving_edge=24 + 30 * weight,
+        solving_node=200 + 4 * text + 40 * len(settings.node_columns),
+        solving_ghost=50,
+    )
+    if isinstance(settings, RankSettings) and settings.is_fair:
+        work = _plus(work, columns=1, edge=40, node=100 + 60 * profile.groups)
+    if isinstance(settings, Links):
+        predicts = settings.acceptance == "model" or bool(settings.baselines)
+        work = _plus(work, columns=1, edge=40 + 80 * predicts, node=200)
+    if isinstance(settings, AuditSettings):
+        columns = 2 * min(profile.groups, _GROUPS_AT_ONCE) - 2
+        work = _plus(work, columns=columns, edge=0, node=100 * profile.groups)
+    return work
 
 
-def recommend(settings: RecommendSettings | AuditSettings) -> Footprint:
-    predicts = settings.acceptance == "model" or settings.baselines
-    return Footprint(160 if predicts else 80, 400, 100)
-
-
-def audit(settings: AuditSettings) -> Footprint:
-    return recommend(settings)._replace(ghost=70, node_and_group=80, ghost_and_group=45)
+def _plus(work: Workload, *, columns: int, edge: float, node: float) -> Workload:
+    """With what one more part of a job solves for and holds."""
+    return replace(
+        work,
+        columns=work.columns + columns,
+        solving_edge=work.solving_edge + edge,
+        solving_node=work.solving_node + node,
+        solving_ghost=work.solving_ghost + 40 * columns,
+    )

@@ -19,7 +19,7 @@ MAX_NODES = 2**31 - 1
 _AT_ONCE = 1 << 16  # edges, so that temporary arrays stay in the processor's cache
 
 _COUNTED = (
-    *("edge_rows", "node_rows", "bad_rows", "nodes", "edges", "repeated_edges", "zero_weight_rows"),
+    *("edge_rows", "node_rows", "nodes", "edges", "repeated_edges", "zero_weight_rows"),
     *("self_loops", "sinks", "isolated_nodes", "repeated_node_rows", "nodes_missing_from_table"),
 )
 

@@ -14,7 +14,8 @@ class Solving:
     max_passes: int = option(5000, "Fail if a solve needs more passes than this.", ge=1)
     blocks: int | None = option(
         None,
-        "How many blocks the graph is cut into. By default, as few as fit the worker memory.",
+        "How many blocks the graph is cut into. By default, the quickest number that fits "
+        "the worker memory.",
         ge=1,
         le=MAX_BLOCKS,
     )

@@ -1,6 +1,7 @@
 """An audit on a real standalone cluster, whose executors get the code from spark-submit alone."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -54,6 +55,7 @@ def environment(tmp_path):
         "SPARK_SCALA_VERSION": "2.12" if pyspark.__version__ < "4" else "2.13",
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_WORKER_DIR": str(tmp_path / "work"),
+        "SPARK_LOCAL_DIRS": str(tmp_path / "local"),  # in which each executor gets a folder
         "PYSPARK_PYTHON": str(python),
     }
 
@@ -90,7 +92,30 @@ def cluster(environment, tmp_path):
         process.wait()
 
 
-def test_an_audit_in_four_blocks_survives_a_killed_executor(cluster, environment, tmp_path):
+def kill_an_executor(workers, _):
+    time.sleep(1)  # into the next cycle of passes
+    killed, _ = executors(workers)
+    killed.kill()
+
+
+def wipe_the_caches(_, folder):
+    first, second = folder.rglob("fairspark-cache-*")
+    assert first.parent != second.parent
+    shutil.rmtree(first)
+
+
+SPECULATION = [
+    f"--conf spark.speculation{setting}"
+    for setting in ("=true", ".multiplier=1", ".quantile=0.1", ".minTaskRuntime=1ms")
+]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "settings", "recoveries"),
+    [(kill_an_executor, [], 1), (wipe_the_caches, [], 1), (None, SPECULATION, 0)],
+    ids=["killed", "wiped", "speculation"],
+)
+def test_an_audit_in_four_blocks(cluster, environment, tmp_path, trouble, settings, recoveries):
     (address, workers), graph = cluster, random_graph(11, 300, density=4)
     for name in ("edges", "nodes"):
         getattr(graph, name).to_parquet(tmp_path / f"{name}.parquet")
@@ -98,13 +123,12 @@ def test_an_audit_in_four_blocks_survives_a_killed_executor(cluster, environment
     flags = f"""
         --master {address} --total-executor-cores 2 --py-files dist/fairspark-code.zip
         --conf spark.ui.enabled=false --conf spark.scheduler.minRegisteredResourcesRatio=1
-        dist/jobs/audit.py --edges edges.parquet --nodes nodes.parquet --output out
-        --protected a --phi 0.6 --top-k 2 --blocks 4 --tolerance 1e-5
+        {" ".join(settings)} dist/jobs/audit.py --edges edges.parquet --nodes nodes.parquet
+        --output out --protected a --phi 0.6 --top-k 2 --blocks 4 --tolerance 1e-5
     """
-    submit = [SPARK / "bin/spark-submit", *flags.split()]
-    log, killed = [], None
+    log = []
     with subprocess.Popen(
-        submit,
+        [SPARK / "bin/spark-submit", *flags.split()],
         env=environment,
         cwd=tmp_path,
         text=True,
@@ -113,12 +137,14 @@ def test_an_audit_in_four_blocks_survives_a_killed_executor(cluster, environment
     ) as job:
         for line in job.stdout:
             log.append(line)
-            if "pass 7" in line and not killed:
-                time.sleep(2)  # into the next cycle of passes
-                killed, _ = executors(workers)
-                killed.kill()
+            if "pass 7" in line and trouble:
+                trouble = trouble(workers, tmp_path / "local")
     assert job.returncode == 0, "".join(log[-60:])
-    assert killed and any("Lost executor" in line for line in log)
+    assert sum("cache is gone" in line for line in log) == recoveries
+    deadline = time.monotonic() + 30  # a worker clears up after a killed executor when the job ends
+    while any((tmp_path / "local").rglob("fairspark-cache-*")):
+        assert time.monotonic() < deadline
+        time.sleep(1)
 
     expected = graph.run("audit", phi=0.6, top_k=2, tolerance=1e-5)
     nodes = pd.read_parquet(tmp_path / "out/nodes").set_index("id").sort_index()

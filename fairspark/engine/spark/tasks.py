@@ -22,7 +22,7 @@ from fairspark.errors import FairsparkError
 
 Batches = Iterator[pa.RecordBatch]
 
-_SCANNED_AT_ONCE = 96 << 20  # bytes: larger pieces repeat fewer ids, but cutting them takes copies
+_SCANNED_AT_ONCE = 32 << 20  # bytes, of which checking and cutting make a few copies
 
 
 @dataclass(frozen=True)
