@@ -68,6 +68,8 @@ class Graph:
     @cached_property
     def order(self) -> Distributed[np.ndarray]:
         """Each node's place among all ids. It breaks ties."""
+        if self.blocks.count == 1:
+            return self.keys
         keys = map_blocks(lambda ids: sort_keys(ids).to_numpy(zero_copy_only=False), self.ids)
         return Sorting(keys, stable=True).places()
 
