@@ -1,20 +1,32 @@
 """What a run found, in plain words: a headline, and answers to the questions that it raises."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fairspark.report.topics import causes, gap, inputs, measures, remedies, synthetic, trend
+from fairspark.report.topics import (
+    causes,
+    gap,
+    inputs,
+    measures,
+    rankings,
+    remedies,
+    synthetic,
+    trend,
+)
 from fairspark.report.view import AnySummary, View
 from fairspark.report.wording import Answer, printable
 
 
 class Finding(NamedTuple):
     opening: list[str]  # the first line is the headline
-    answers: list[Answer]
+    verdict: Sequence[str] = ()
+    answers: Sequence[Answer] = ()
 
     @property
     def lines(self) -> list[str]:
         answers = (" ".join([question, *sentences]) for question, sentences in self.answers)
-        return [printable(line) for line in (*self.opening, *answers)]
+        lines = *self.opening, " ".join(self.verdict), *answers
+        return [printable(line) for line in lines if line]
 
 
 def finding(summary: AnySummary) -> str:
@@ -24,7 +36,11 @@ def finding(summary: AnySummary) -> str:
 
 def find(view: View) -> Finding:
     if view.summary.study or view.summary.generated:
-        return Finding(list(synthetic.opening(view)), [])
-    opening = inputs.opening(view) if view.settings.get("validate_only") else gap.opening(view)
-    topics = gap, measures, causes, trend, remedies, inputs
-    return Finding(list(opening), [answer for topic in topics for answer in topic.answers(view)])
+        return Finding(list(synthetic.opening(view)))
+    topics = gap, measures, causes, trend, remedies, rankings, inputs
+    answers = [answer for topic in topics for answer in topic.answers(view)]
+    if view.settings.get("validate_only"):
+        return Finding(
+            [f"The input is usable: {inputs.size(view)}. Nothing was solved."], (), answers
+        )
+    return Finding(list(gap.opening(view)), gap.verdict(view), answers)

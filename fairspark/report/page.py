@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from fairspark.report.finding import Finding, find
-from fairspark.report.markup import Html, html, label, section, tag
+from fairspark.report.markup import Html, fold, html, label, section, tag
 from fairspark.report.topics import (
     causes,
     details,
@@ -88,6 +88,10 @@ def _first_screen(view: View, title: list[str]) -> Iterator[Html]:
     headline, *rest = map(printable, found.opening)
     yield tag("h1", headline)
     yield html(tag("p.lead", line) for line in rest)
+    first, further = found.verdict[:2], found.verdict[2:]
+    yield tag("p.lead", printable(" ".join(first)))
+    if further:
+        yield fold("More about the verdict", (tag("p.lead", printable(line)) for line in further))
     has_scores = view.summary.study or view.summary.solves
     primer = tag("p.primer", tag("b", "PageRank"), _PRIMER) if has_scores else None
     yield tag("div.opening", _answers(found), tag("aside", gap.overview(view), primer))

@@ -28,8 +28,6 @@ _UNFOLDED = 6  # bars in one list
 
 def opening(view: View) -> Iterator[str]:
     summary, group = view.summary, view.protected
-    reasons = (summary.gate or Gate()).reasons or []
-    verdict = " ".join([_VERDICTS[summary.verdict or "none"], *reasons])
     if summary.suppression and summary.suppression.protected:
         yield "The protected group cannot be reported on without exposing a small group."
     elif not group:
@@ -40,7 +38,12 @@ def opening(view: View) -> Iterator[str]:
         yield from _scan(view, group)
     else:
         yield _standing(view, group)
-    yield verdict
+
+
+def verdict(view: View) -> list[str]:
+    """With its reasons, the gravest first."""
+    reasons = (view.summary.gate or Gate()).reasons or []
+    return [_VERDICTS[view.summary.verdict or "none"], *reasons]
 
 
 def _scan(view: View, chosen: Group) -> Iterator[str]:

@@ -59,10 +59,6 @@ def size(view: View) -> str:
     return f"{counted(found.nodes, 'node')} and {counted(found.edges, 'directed link')}"
 
 
-def opening(view: View) -> Iterator[str]:
-    yield f"The input is usable: {size(view)}. Nothing was solved."
-
-
 def answers(view: View) -> Iterator[Answer]:
     if found := view.summary.input:
         yield from answer("Is anything odd in the input?", _oddities(view, found))

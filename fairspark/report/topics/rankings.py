@@ -154,6 +154,11 @@ def _fair_section(view: View, group: Group, fair: FairRankingSummary) -> Html:
     )
 
 
+def _is_refused(row: Comparison) -> bool:
+    """The reason is withheld, and the loss may be. A method that ran has its top shares."""
+    return row.top_share is None
+
+
 def _comparison_table(rows: list[Comparison]) -> Html:
     k = max((k for row in rows for k in row.top_overlap or () if k <= 100), default=0)
     return table(
@@ -161,7 +166,7 @@ def _comparison_table(rows: list[Comparison]) -> Html:
             "Method": [row.method or "" for row in rows],
             "Target": [percent(row.phi) for row in rows],
             "Loss": [
-                "not possible" if r.utility_loss is None else number(r.utility_loss) for r in rows
+                "not possible" if _is_refused(row) else number(row.utility_loss) for row in rows
             ],
             "Over least": [times(row.loss_over_bound) for row in rows],
             "Rank moved": [percent(row.total_variation) for row in rows],

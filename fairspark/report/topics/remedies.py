@@ -44,7 +44,6 @@ def answers(view: View) -> Iterator[Answer]:
         if advice and group.could_be_chance and group.ratio < 1:
             advice.insert(0, "Perhaps nothing is needed, since the gap could be chance.")
         yield from answer("What can be done?", advice)
-    yield from rankings.answers(view)
 
 
 def _effect(change: str, effect: Effect | Reweighting) -> Iterator[str]:
