@@ -11,7 +11,7 @@ the Canonical Simplex", 1986.
 
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from fairspark.rankings.problem import FairRanking, InfeasibleError, Problem
 from fairspark.results.sections.rankings import FairRankingSummary
 from fairspark.walks.local import fair_masses
 
-Levels = np.ndarray | Array  # one for each pool
+Levels: TypeAlias = np.ndarray | Array  # one for each pool
 
 _STEPS = 4  # between two checks of the result, after the first
 _ROUNDING = 1e-13

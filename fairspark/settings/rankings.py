@@ -44,7 +44,8 @@ FAIR_METHODS = {
 }
 
 if TYPE_CHECKING:  # a type checker cannot follow choices that come from a table
-    FairMethod = Method = str
+    FairMethod = str
+    Method = str
 else:
     FairMethod = Literal[tuple(FAIR_METHODS)]
     Method = Literal["pagerank", FairMethod]
