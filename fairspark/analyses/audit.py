@@ -16,7 +16,7 @@ from fairspark.walks.walk import Walk, ordinary_walk
 
 def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = None) -> Outcome:
     graph, settings, is_scan = context.graph, context.settings, context.protected is None
-    before = EarlierNodes(graph, earlier, context.side_tables["previous"]) if earlier else None
+    before = EarlierNodes(graph, earlier, context.side_tables.pop("previous")) if earlier else None
     with context.stopwatch.stage("solve"):
         walk = ordinary_walk(graph, settings.jump_probability)
         # These solves depend on the targets alone, so in a scan any group may stand as protected.

@@ -85,7 +85,7 @@ def _gravity(row: GroupMetrics) -> tuple[bool, float]:
 def _headline(context: JobContext[Any], row: GroupMetrics) -> Summary:
     assert row.lowest_share is not None and row.highest_share is not None
     labelled_mass = 1 - (row.highest_share - row.lowest_share)
-    bounds = [s.error_bound for s in context.solver.solves if s.name in _PAGERANK_SOLVES]
+    bounds = [s.error_bound or 0 for s in context.solver.solves if s.name in _PAGERANK_SOLVES]
     return Summary(
         protected=row.group,
         phi=row.target_share,

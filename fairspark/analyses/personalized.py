@@ -44,7 +44,9 @@ def solve_personalized(
     has_two = len(codes) == 2  # then one group's mass is what the other leaves
     earlier_ranks = earlier.rank_from() if earlier else None
     earlier_masses = earlier.mass_to() if earlier else None
-    rank_from, mass_to, solutions = [], [], []
+    rank_from: list[Columns] = []
+    mass_to: list[Columns] = []
+    solutions: list[Columns] = []
     for first in range(0, len(codes), GROUPS_AT_ONCE):
         batch = codes[first : first + GROUPS_AT_ONCE]
         ends = batch[:1] if has_two else batch

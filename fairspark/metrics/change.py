@@ -100,7 +100,9 @@ def split_change(terms: ChangeTerms, earlier: Earlier, tolerance: float) -> Meas
     parts = {"links": links + residual, "membership": membership + left, "labels": labels}
     cause = max(parts, key=lambda name: abs(parts[name]))
     return Change(
-        **{name: float(part) for name, part in parts.items()},
+        links=float(parts["links"]),
+        membership=float(parts["membership"]),
+        labels=float(labels),
         total=float(share - earlier.share),
         cause=cause if abs(parts[cause]) > tolerance else None,
         top_mover=float(movers[movers[:, 0].argmax(), 1]),

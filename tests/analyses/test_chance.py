@@ -144,7 +144,10 @@ def test_equal_scores_are_never_beyond_chance():
 
 
 def test_the_draws_are_the_same_in_any_number_of_blocks_and_in_every_job():
-    graph, columns = random_graph(9, 300, 3, unlabelled=True), ["chance_low", "chance_high", "q_value"]
+    graph, columns = (
+        random_graph(9, 300, 3, unlabelled=True),
+        ["chance_low", "chance_high", "q_value"],
+    )
     first = graph.run("audit", top_k=0).groups[columns]
     for job, blocks in (("audit", 7), ("rank", 3), ("recommend", 2)):
         limit = {} if job == "rank" else {"top_k": 0}
@@ -161,7 +164,9 @@ def test_q_values_are_scipys(p_values):
 def test_places_in_the_top_are_hypergeometric(size, others, top, luck):
     places = int(top * (size + others))
     exact = stats.hypergeom(size + others, size, places)
-    seen = int(np.clip(exact.mean() + stats.norm.ppf(luck) * np.sqrt(exact.mean()), *exact.support()))
+    seen = int(
+        np.clip(exact.mean() + stats.norm.ppf(luck) * np.sqrt(exact.mean()), *exact.support())
+    )
     counts = np.array([seen, places - seen])
     found = chance.chances_of_counts(np.array([size, others]), places, counts)
     assert exact.cdf(found.low[0] - 1) <= 0.025 + 1e-9 <= exact.cdf(found.low[0]) + 2e-9

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fairspark
 from fairspark import InputError
 from fairspark.engine.solver import Solver
 from tests.analyses.test_audit import close
@@ -38,7 +39,11 @@ def test_many_numbers_are_cut_into_quartiles(blocks, as_text):
         (RISING, "group=-5,100,999", {"-5 to under 100": 100, "100 to under 999": 300}),
         (RISING + 1.7e9, "group=2", {"under 1700000200": 200, "1700000200 and over": 200}),
         ((RISING - 380).clip(0), "group=4", {"under 1": 381, "1 and over": 19}),
-        (np.where(RISING < 100, np.nan, RISING), "group=2", {"under 250": 150, "250 and over": 150}),
+        (
+            np.where(RISING < 100, np.nan, RISING),
+            "group=2",
+            {"under 250": 150, "250 and over": 150},
+        ),
     ],
 )
 def test_bins_show_their_range(values, bins, expected):
@@ -91,3 +96,22 @@ def test_bad_columns_stop_before_any_solve(x, settings, cause, monkeypatch):
     monkeypatch.delattr(Solver, "solve")
     with pytest.raises(InputError, match=cause):
         audit(EDGES, 2, group=GROUP, x=x, **settings)
+
+
+@pytest.mark.parametrize("column", ["controls", "score_column", "probability_column"])
+def test_a_column_that_the_table_lacks_is_named(column):
+    nodes = pd.DataFrame({"id": RISING, "group": GROUP})
+    with pytest.raises(InputError, match="tenure"):
+        fairspark.audit(EDGES, nodes, engine="local", **{column: "tenure"})
+
+
+def test_probabilities_need_no_labels_and_booleans_no_text():
+    nodes = pd.DataFrame({"id": RISING, "p": RISING / COUNT, "new": RISING >= COUNT / 2})
+    summaries = []
+    for settings in ({"probability_column": "p"}, {"group_column": "new", "protected": True}):
+        with fairspark.audit(EDGES, nodes, engine="local", top_k=0, **settings) as found:
+            summaries.append(found.summary)
+    guessed, known = summaries
+    assert (guessed["protected"], known["protected"]) == ("likely", "true")
+    close(guessed["ratio"], known["ratio"])
+    close(guessed["inferred"]["population_share"], nodes["p"].mean())

@@ -35,7 +35,9 @@ def audit(edges, blocks=1, **given):
     columns = {name: own for name, own in given.items() if isinstance(own, np.ndarray)}
     nodes = pd.DataFrame(columns).rename_axis("id").reset_index()
     chosen = {name: own for name, own in given.items() if name not in columns}
-    return Example(edges, nodes).run("audit", blocks=blocks, **{"top_k": 0, "tolerance": 1e-8} | chosen)
+    return Example(edges, nodes).run(
+        "audit", blocks=blocks, **{"top_k": 0, "tolerance": 1e-8} | chosen
+    )
 
 
 @pytest.mark.parametrize("blocks", [1, 3])
@@ -89,7 +91,9 @@ def test_the_causes_are_the_definitions(graph, blocks, phi):
         close(row[["score_share", "score_ratio"]], [share, share / targets[name]])
         if links[members].any():
             close(row["link_share"], links[:, members].sum() / links.sum())
-            close(row["within_group_edges"], links[members][:, members].sum() / links[members].sum())
+            close(
+                row["within_group_edges"], links[members][:, members].sum() / links[members].sum()
+            )
 
 
 def test_controls_reverse_a_simpsons_paradox():
@@ -158,7 +162,9 @@ def test_probabilities_recover_the_ratio_that_guessed_labels_hide(blocks):
     close(inferred["weighted_ratio"], chances @ p / r)
     close(inferred["regression_ratio"], 1 + 6000 * (1 - r) * slope)
     true_ratio = p[truth].sum() / truth.mean()
-    assert abs(inferred["regression_ratio"] - true_ratio) < 0.03 < found.summary["ratio"] - true_ratio
+    assert (
+        abs(inferred["regression_ratio"] - true_ratio) < 0.03 < found.summary["ratio"] - true_ratio
+    )
     shuffled = [rng.permutation(chances) @ p / r for _ in range(1000)]
     chance = inferred["weighted_chance"]
     close([chance["low"], chance["high"]], np.quantile(shuffled, [0.025, 0.975]), 0.003)
