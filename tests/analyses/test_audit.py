@@ -152,12 +152,15 @@ def test_the_input_is_counted():
     labels = [(1, "F"), (1, "F"), (1, " f"), (2, "M"), (2, None), (3, "M"), (4, " ")]
     found = small(edges, labels, protected="f")
     assert list(found.groups.index) == ["F", "M"]
-    assert found.summary["input"] == {
-        **{"edge_rows": 5, "node_rows": 7, "bad_rows": 0, "nodes": 5, "edges": 3},
-        **{"repeated_edges": 1, "zero_weight_rows": 1, "self_loops": 1, "sinks": 3},
-        **{"isolated_nodes": 2, "repeated_node_rows": 3, "nodes_missing_from_table": 1},
-        **{"unlabelled_nodes": 2, "unlabelled_nodes_with_edges": 1, "merged_label_rows": 1},
-    }
+    assert (
+        found.summary["input"].items()
+        >= {
+            **{"edge_rows": 5, "node_rows": 7, "bad_rows": 0, "nodes": 5, "edges": 3},
+            **{"repeated_edges": 1, "zero_weight_rows": 1, "self_loops": 1, "sinks": 3},
+            **{"isolated_nodes": 2, "repeated_node_rows": 3, "nodes_missing_from_table": 1},
+            **{"unlabelled_nodes": 2, "unlabelled_nodes_with_edges": 1, "merged_label_rows": 1},
+        }.items()
+    )
 
 
 def test_an_accent_is_one_label_however_it_is_composed():

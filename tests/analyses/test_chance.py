@@ -1,5 +1,7 @@
 """Chance ranges and p-values, against real shuffles of the labels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,7 @@ from fairspark.metrics import chance
 from fairspark.metrics.inequality import Ordered, medians_and_ginis
 from fairspark.metrics.measuring import measure
 from fairspark.metrics.shares import shares_of
-from fairspark.results.sections.groups import Chance
+from fairspark.results.sections.groups import Chance, GroupMetrics
 from tests.analyses.test_audit import close
 from tests.analyses.test_findings import audit, followers
 from tests.graphs import random_graph
@@ -136,6 +138,12 @@ def test_a_scan_puts_the_worst_first_and_protects_it():
     pd.testing.assert_frame_equal(rows.sort_index(), named.groups.sort_index())
 
 
+def test_a_target_that_no_random_group_meets_is_not_missed_by_chance():
+    row = GroupMetrics(ratio=0.6, chance_low=0.58, chance_high=0.62, q_value=0.9)
+    assert replace(row, population_share=0.3, target_share=0.5).falls_short
+    assert not replace(row, population_share=0.3, target_share=0.3).falls_short
+
+
 def test_equal_scores_are_never_beyond_chance():
     ring = pd.DataFrame({"src": range(1024), "dst": np.roll(range(1024), 1)})
     for row in audit(ring, 3, group=np.where(np.arange(1024) < 100, "a", "b")).summary["groups"]:
@@ -164,9 +172,8 @@ def test_q_values_are_scipys(p_values):
 def test_places_in_the_top_are_hypergeometric(size, others, top, luck):
     places = int(top * (size + others))
     exact = stats.hypergeom(size + others, size, places)
-    seen = int(
-        np.clip(exact.mean() + stats.norm.ppf(luck) * np.sqrt(exact.mean()), *exact.support())
-    )
+    mean = places * size / (size + others)
+    seen = int(np.clip(mean + stats.norm.ppf(luck) * np.sqrt(mean), *exact.support()))
     counts = np.array([seen, places - seen])
     found = chance.chances_of_counts(np.array([size, others]), places, counts)
     assert exact.cdf(found.low[0] - 1) <= 0.025 + 1e-9 <= exact.cdf(found.low[0]) + 2e-9

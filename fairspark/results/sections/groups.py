@@ -1,5 +1,6 @@
 """The metrics of each group: the rows of `groups/`."""
 
+import math
 from dataclasses import dataclass
 
 from fairspark.results.declaration import Privacy, metric
@@ -125,6 +126,20 @@ class GroupMetrics:
         return self.q_value is not None and self.q_value <= SIGNIFICANCE
 
     @property
+    def target_is_within_chance(self) -> bool:
+        """False for a target so far from the group's size that no random group would meet it."""
+        if self.chance_low is None or self.chance_high is None:
+            return True
+        is_its_size = math.isclose(self.target_share or 0, self.population_share or 0)
+        return is_its_size or self.chance_low <= 1 <= self.chance_high
+
+    @property
+    def could_be_chance(self) -> bool:
+        """Whether luck can explain the gap to the target. Earlier releases did not test that."""
+        return self.q_value is not None and self.target_is_within_chance and not self.beyond_chance
+
+    @property
     def falls_short(self) -> bool:
         """Whether it gets less than its target, by more than chance explains."""
-        return self.beyond_chance and self.ratio is not None and self.ratio < 1
+        is_tested = self.q_value is not None
+        return is_tested and not self.could_be_chance and (self.ratio or 0) < 1
