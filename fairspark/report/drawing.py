@@ -32,7 +32,7 @@ def _strip(height: int, *content: Content) -> Html:
 def _row(bar: Bar, drawing: Html) -> Html:
     name = tag("b" if bar.is_bold else "span", label(bar.name))
     badge = tag("span.badge", bar.badge) if bar.badge else None
-    caption = tag("div.caption", name, badge, tag("span.value", bar.text))
+    caption = tag("div.caption", tag("span", name, " ", badge), tag("span.value", bar.text))
     return tag("div.row", caption, drawing)
 
 

@@ -42,7 +42,7 @@ def answer(question, *groups, **sections):
 
 def test_the_headline_names_the_attribute_and_a_target_that_was_set():
     assert finding(summary()).startswith(
-        'Accounts with gender = "F" make up 40.0% of the accounts and hold 28.0% of the PageRank: '
+        'Accounts with gender = "F" make up 40.0% of all accounts and hold 28.0% of the PageRank: '
         "0.70 times their proportional share.\n"
     )
     assert "times their target of 50.0%." in finding(summary(group("F", 0.7, target=0.5)))
@@ -107,8 +107,8 @@ def test_a_popular_group_is_not_called_homophilic():
     figures = {"trimmed_ratio": 1.4, "in_degree_share": 0.7, "within_group_edges": 0.7}
     popular = summary(group("F", 1.4, **figures, link_share=0.7, homophilic=False))
     closed = summary(group("F", 1.4, **figures, link_share=0.4, homophilic=True))
-    assert not re.search("homophilic|among themselves", finding(popular) + render(popular))
-    assert "70% of their links among themselves (popularity alone gives 40%)" in finding(closed)
+    assert not re.search("homophil", finding(popular) + render(popular))
+    assert "70% of links stay inside, where popularity alone would keep 40%" in finding(closed)
 
 
 def test_a_scan_says_that_it_chose_and_leads_with_the_worst_group():
@@ -116,7 +116,7 @@ def test_a_scan_says_that_it_chose_and_leads_with_the_worst_group():
     lucky = group("ES", 0.3, "land", q_value=0.5)
     lines = finding(summary(others=[lucky, cell], scanned=True)).split("\n")
     assert lines[0].startswith('Accounts with gender = "F" and land = "PT" fall furthest')
-    assert 'chose the worst by gender to explain. Accounts with gender = "F"' in lines[1]
+    assert 'chose to explain the worst by gender. Accounts with gender = "F"' in lines[1]
     assert "2 of the 4 groups" in lines[3] and "ES" not in lines[3]
 
 
@@ -134,7 +134,7 @@ def test_bins_keep_their_order_and_long_lists_are_folded():
     shown, folded = shares.split("<details>")
     assert re.findall(r"land = land (\d+)", shown) == ["39", "38", "37", "36", "35", "34"]
     assert len(re.findall("land = ", folded)) == 34
-    assert re.search(r'land 39</bdi></span><span class="badge">worst', shown)
+    assert re.search(r'land 39</bdi></span> <span class="badge">worst', shown)
 
 
 @pytest.mark.parametrize(
@@ -168,6 +168,12 @@ def test_other_measures_come_with_their_conditions():
     assert '"views" the group holds 57.0%' in said and "opposite" in said and "only if" in said
     said = answer("And with unc", inferred=Inferred(weighted_ratio=0.83, regression_ratio=0.69))
     assert "It is 0.83 if" in said and "It is 0.69 if" in said
+
+
+def test_labels_that_were_cut_from_probabilities_do_not_make_the_headline():
+    inferred = Inferred(weighted_ratio=0.83, regression_ratio=0.69)
+    text = finding(summary(inferred=inferred, settings={"probability_column": "gender"}))
+    assert text.startswith('The group that "gender" estimates holds 0.69 or 0.83 times')
 
 
 HARM = {"share_before": 0.28, "share_after": 0.4, "members_gaining": 0.004, "members_losing": 0.996}

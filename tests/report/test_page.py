@@ -67,6 +67,10 @@ def test_an_audit_has_every_section_that_it_has_figures_for(audit):
         ("recommend", {"protected": "m"}, [], "already at or above"),
         ("recommend", {"changes": pd.DataFrame({"src": [FIRST_ID + 99], "dst": [FIRST_ID]})},
          ["what-if"], "What would the changes do? They would take"),
+        ("recommend", {"action": "reweight", "max_reweight": 0.2}, ["reweighting"],
+         "by at most 20.0% would take"),
+        ("recommend", {"objective": "personalized", "top_k": 2}, ["recommendations"],
+         "2 new links would take the mean distance"),
         ("audit", {"validate_only": True}, [], "150 nodes"),
     ],
 )  # fmt: skip

@@ -104,20 +104,20 @@ def _withholding(view: View, group: Group) -> Iterator[str]:
     who = "Its own members" if other is group else f"Accounts with {other.quoted_name}"
     said = f"{who} withhold the most from it"
     if other is not group and other.metrics.homophilic:
-        said += f": they keep {_closure(other)}"
+        said += f", and are homophilic: {_closure(other)}"
     yield f"{said}."
 
 
 def _homophily(group: Group) -> Iterator[str]:
     if group.metrics.homophilic:
-        yield f"Its own members keep {_closure(group)}, which works in its favour."
+        yield f"Its own homophily works in its favour: {_closure(group)}."
     elif group.metrics.homophilic is not None:
         yield "Its own members show no clear preference for each other."
 
 
 def _closure(group: Group) -> str:
     inside, usual = part(group.metrics.within_group_edges), part(group.metrics.link_share)
-    return f"{inside} of their links among themselves (popularity alone gives {usual})"
+    return f"{inside} of links stay inside, where popularity alone would keep {usual}"
 
 
 def _contributions(view: View) -> dict[str, float]:

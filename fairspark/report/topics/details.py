@@ -16,7 +16,11 @@ def folds(view: View) -> Iterator[Html]:
     groups = view.in_detail
     if view.worst_first:
         tables = (group_table(own) for own in view.by_attribute.values() if own)
-        yield fold("Every group's figures", tables)
+        overall = {
+            "Inequality of all scores (Gini)": times(view.summary.gini),
+            "Assortativity (0 is neutral)": times(view.summary.assortativity),
+        }
+        yield fold("Every group's figures", tables, facts(overall))
     if any(group.metrics.top_share for group in groups):
         how = "Each group's share of the 10 best-ranked accounts, of the best 100, and so on."
         yield fold("Who is at the top", note(how), plots(_top_plots(groups), 150))
@@ -133,5 +137,3 @@ def _certainty(view: View) -> Iterator[Html]:
     yield facts(
         {name: f"at most {error:.1e}" for name, error in errors.items() if error is not None}
     )
-    overall = {"Gini of all scores": summary.gini, "Assortativity": summary.assortativity}
-    yield facts({name: times(value) for name, value in overall.items()})

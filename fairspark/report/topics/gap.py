@@ -9,6 +9,7 @@ from fairspark.report.markup import Html, fold, label, note, section, tag
 from fairspark.report.topics.inputs import size
 from fairspark.report.view import Group, View
 from fairspark.report.wording import Answer, answer, counted, listed, part, percent, percents, times
+from fairspark.results.sections.findings import Inferred
 from fairspark.results.sections.monitoring import Gate
 
 _VERDICTS = {
@@ -34,10 +35,26 @@ def opening(view: View) -> Iterator[str]:
         yield f"PageRank was computed for {size(view)}."
         if view.worst_first:
             yield f"No group was named as protected. {_standing(view, view.worst_first[0])}"
+    elif (inferred := summary.inferred) and estimates(inferred) and _is_a_guess(view, group):
+        # Cutting the probabilities in two is right under no condition, so it does not lead.
+        yield (
+            f'The group that "{group.metrics.attribute}" estimates holds '
+            f"{estimates(inferred)} times its proportional share of PageRank."
+        )
+        yield f"The other figures count the likely members as the group. {_standing(view, group)}"
     elif summary.scanned:
         yield from _scan(view, group)
     else:
         yield _standing(view, group)
+
+
+def _is_a_guess(view: View, group: Group) -> bool:
+    return group.metrics.attribute == view.settings.get("probability_column")
+
+
+def estimates(inferred: Inferred) -> str:
+    ratios = inferred.weighted_ratio, inferred.regression_ratio
+    return " or ".join(sorted({times(ratio) for ratio in ratios if ratio is not None}))
 
 
 def verdict(view: View) -> list[str]:
@@ -60,7 +77,7 @@ def _scan(view: View, chosen: Group) -> Iterator[str]:
         )
     else:
         yield f"No {_groups(view)} falls short of its share of PageRank by more than chance."
-    yield f"{choice} the worst by {chosen.metrics.attribute} to explain. {standing}"
+    yield f"{choice} to explain the worst by {chosen.metrics.attribute}. {standing}"
 
 
 def _groups(view: View) -> str:
@@ -75,8 +92,8 @@ def _standing(view: View, group: Group) -> str:
     if gate and float(ratio) in (gate.fail_below, gate.warn_below, gate.fail_above):
         ratio = f"{group.ratio:.6g}"  # or it would seem to be on a limit that it has passed
     return (
-        f"Accounts with {group.quoted_name} make up {people} of the "
-        f"{'labelled ' if unlabelled else ''}accounts and hold {share} of the PageRank: "
+        f"Accounts with {group.quoted_name} make up {people} of "
+        f"{'the labelled' if unlabelled else 'all'} accounts and hold {share} of the PageRank: "
         f"{ratio} times their "
         + (f"target of {target}." if group.has_own_target else "proportional share.")
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fairspark.report.charts import RATIO_AXIS, Bar
 from fairspark.report.drawing import bars
 from fairspark.report.markup import Html, note, section
-from fairspark.report.topics.gap import ratio_bar
+from fairspark.report.topics.gap import estimates, ratio_bar
 from fairspark.report.view import Group, View
 from fairspark.report.wording import Answer, answer, percent, times
 from fairspark.results.sections.findings import Inferred
@@ -27,8 +27,7 @@ def _inferred(inferred: Inferred) -> Iterator[str]:
     weighted, regression = inferred.weighted_ratio, inferred.regression_ratio
     if weighted is None:
         return
-    estimates = sorted({times(ratio) for ratio in (weighted, regression) if ratio is not None})
-    yield f"The probabilities put the ratio at {' or '.join(estimates)}."
+    yield f"The probabilities put the ratio at {estimates(inferred)}."
     yield (
         f"It is {times(weighted)}{_luck(inferred.weighted_chance)} if an account's rank tells "
         "nothing more about its group than its probability does."
