@@ -1,6 +1,5 @@
 """Write docs/metrics.md from the declarations in fairspark/results."""
 
-from dataclasses import is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -62,7 +61,7 @@ def _described(kind: Any, sections: list[Any]) -> str:
         ]
         template = {list: "list of {}", dict: "map from {} to {}", UnionType: "{} or {}"}[origin]
         return template.format(*parts)
-    if not is_dataclass(kind):
+    if kind in _WORDS:
         return _WORDS[kind]
     if kind not in sections:
         sections.append(kind)

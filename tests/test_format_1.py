@@ -8,8 +8,8 @@ The archives lack report.html and the checksum files. format_1.tar.xz is from co
       --fail-below 0.5 --history history --run-date 2026-01-05 --output result
 
 format_1_8d80268.tar.xz is from that commit. It has the same audit with `--edge-filter 'src >= 0'`,
-and again on 2026-01-12 with `--max-change 0.05` as its limit. others/ has the summaries of the other
-jobs, each with its settings.
+and again on 2026-01-12 with `--max-change 0.05` as its limit. others/ has the summaries of the
+other jobs, each with its settings.
 """
 
 import json
@@ -83,9 +83,11 @@ def test_rewriting_a_result_loses_no_key(stored):
     indirect=["stored"],
 )
 def test_a_new_run_replaces_it_and_continues_its_history(spark, stored, edge_filter, earlier):
-    tables = map(spark.createDataFrame, graph({"red": 20, "blue": 20}))
+    edges, nodes = graph({"red": 20, "blue": 20})
+    tables = spark.createDataFrame(edges) if edge_filter else edges, nodes
     settings = {"edge_filter": edge_filter, "run_date": "2026-01-19", "max_change": 0.05}
     folders = {"history": stored / "history", "output": stored / "result", "overwrite": True}
+    settings["engine"] = "spark" if edge_filter else "local"
     summary = fairspark.audit(*tables, protected="red", top_k=0, **settings, **folders).summary
     expected = [*[RATIO] * earlier, summary["ratio"]]
     assert [run["ratio"] for run in summary["history"]] == pytest.approx(expected)

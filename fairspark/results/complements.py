@@ -11,7 +11,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-Sizes = Mapping[str, int]  # by label
+Sizes = dict[str, int]  # by label
 Withheld = dict[str, set[str]]  # labels by attribute
 
 _AND = " & "  # joins the columns in an intersection's name, and the labels in its cells'
@@ -54,7 +54,7 @@ class Census:
 
 
 def _columns(attributes: list[str]) -> dict[str, tuple[str, ...]]:
-    """The group columns that each attribute combines. The columns come first, then pairs, then all."""
+    """The columns that each attribute combines, in order: single ones, pairs, and then all."""
     single: list[str] = []
     joined: dict[str, tuple[str, ...]] = {}
     for attribute in attributes:
@@ -136,7 +136,7 @@ def _members(
     if len(labels) < len(possible) or census.sizes[intersection].keys() - labels.keys():
         return None
     cells = [labels[name] for name in census.sizes[intersection]]
-    members = {}
+    members: dict[tuple[str, str], np.ndarray] = {}
     for name in margins:
         places = [columns[intersection].index(column) for column in columns[name]]
         of_cells = np.array([_AND.join(cell[place] for place in places) for cell in cells])

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import numpy as np
 import pyarrow as pa
 
-from fairspark.results.declaration import declared, required
+from fairspark.results.declaration import declared, figures, required
 
 Section = TypeVar("Section")
 
@@ -27,8 +27,11 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [to_plain(item) for item in value]
     if is_dataclass(value):
-        figures = ((own, getattr(value, own.name)) for own in declared(type(value)))
-        return {own.name: to_plain(item) for own, item in figures if item is not None or own.always}
+        return {
+            own.name: to_plain(item)
+            for own, item in figures(value)
+            if item is not None or own.always
+        }
     return value.isoformat() if isinstance(value, date) else value
 
 
@@ -56,7 +59,7 @@ def _typed(kind: Any, value: Any) -> Any:
 def to_table(rows: Sequence[Any]) -> pa.Table:
     """A column for each figure that any of the rows has, in its declared type. NaN becomes null."""
     records, columns = [asdict(row) for row in rows], {}
-    for own in declared(type(rows[0])):
+    for own, _ in figures(rows[0]):
         values = [row[own.name] for row in records]
         if own.always or any(value is not None for value in values):
             columns[own.name] = pa.array(values, arrow_type(own.type), from_pandas=True)

@@ -51,6 +51,11 @@ def declared(section: type) -> list[Metric]:
     return [Metric(own.name, required(types[own.name]), **own.metadata) for own in fields(section)]
 
 
+def figures(section: Any) -> list[tuple[Metric, Any]]:
+    """Each metric of a section, with its value there."""
+    return [(own, getattr(section, own.name)) for own in declared(section.__class__)]
+
+
 def required(kind: Any) -> Any:
     """The type without its `| None`."""
     choices = [choice for choice in get_args(kind) if choice is not NoneType]

@@ -42,7 +42,9 @@ class _Reading:
 
     ratio: float
     error: float
-    beyond_chance: bool
+    # Among many groups some are far from their share by luck, so a scan counts only those that are
+    # beyond chance.
+    counts: bool
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,32 @@ class _Check:
     withheld: bool
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class _Breach:
     """A limit that a ratio is past, or too near to tell."""
 
-    gravity: int
+    penalty: Verdict  # for being past it
     excess: float
-    decided: bool
-    reason: str
+    error: float
+    claim: str  # such as "the ratio is below 0.8"
+    figures: str | None  # None for a withheld group
+
+    @property
+    def decided(self) -> bool:
+        return self.excess > self.error
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.decided:
+            return self.penalty
+        return "undefined" if self.penalty == "fail" else "pass"
+
+    @property
+    def reason(self) -> str:
+        if not self.decided:
+            return f"The error bound leaves open whether {self.claim}."
+        sentence = f"{self.claim}: {self.figures}." if self.figures else f"{self.claim}."
+        return sentence[0].upper() + sentence[1:]
 
 
 class Judgement(NamedTuple):
@@ -95,11 +115,12 @@ def judge(
         return Judgement(Summary(verdict="none"), decided=True)
     checks = list(_checks(settings, summary, census, baseline))
     since = baseline.date if baseline else None
-    breaches = sorted(
-        (found for check in checks for found in _breaches(settings, check, summary.scanned, since)),
-        reverse=True,
-    )
-    verdict = _GRAVITY[breaches[0].gravity] if breaches else "pass"
+    breaches = [
+        *filter(None, (_past_level(settings, check) for check in checks)),
+        *filter(None, (_moved_too_far(settings, check, since) for check in checks)),
+    ]
+    breaches.sort(key=lambda breach: (_GRAVITY.index(breach.verdict), breach.excess), reverse=True)
+    verdict: Verdict = breaches[0].verdict if breaches else "pass"
     reasons = [breach.reason for breach in breaches[:_MOST_REASONS]]
     if len(breaches) > _MOST_REASONS:
         reasons.append(f"Further reasons, no graver than these: {len(breaches) - _MOST_REASONS}.")
@@ -140,8 +161,9 @@ def _checks(
             measure, before = _MEASURES[name], None
             if baseline:
                 earlier = baseline.of_group(row, summary.scanned)
-                before = _reading(measure, earlier, baseline.overall.get("error_bound", 0))
-            if now := _reading(measure, _judged(row), error):
+                earlier_error = baseline.overall.get("error_bound", 0)
+                before = _reading(measure, earlier, earlier_error, summary.scanned)
+            if now := _reading(measure, _judged(row), error, summary.scanned):
                 yield _Check(f"the {measure.words}{whose}", now, before, is_withheld)
             elif row is protected:
                 raise InputError(
@@ -162,7 +184,9 @@ def _share_error(summary: Summary) -> float:
     return max(solve.error_bound or 0 for solve in summary.solves or []) / (1 - (highest - lowest))
 
 
-def _reading(measure: _Measure, metrics: Metrics, share_error: float) -> _Reading | None:
+def _reading(
+    measure: _Measure, metrics: Metrics, share_error: float, scanned: bool | None
+) -> _Reading | None:
     if measure.ratio not in metrics:
         return None
     ratio, error = metrics[measure.ratio], 0.0
@@ -170,39 +194,37 @@ def _reading(measure: _Measure, metrics: Metrics, share_error: float) -> _Readin
         error = share_error / metrics[measure.divisor]
         if measure.divisor == "expected_share":  # which is a share of PageRank too
             error *= 1 + ratio
-    return _Reading(ratio, error, metrics.get(measure.q_value, 1) <= SIGNIFICANCE)
+    return _Reading(ratio, error, not scanned or metrics.get(measure.q_value, 1) <= SIGNIFICANCE)
 
 
-def _breaches(
-    settings: Monitoring, check: _Check, scanned: bool | None, since: str | None
-) -> Iterator[_Breach]:
-    """Among many groups some are always far from their share by luck, so a scan passes those."""
-    now, before, subject = check.now, check.before, check.subject
-
-    def breach(verdict: Verdict, excess: float, error: float, claim: str, figures: str) -> _Breach:
-        reason = claim + ("" if check.withheld else f": {figures}")
-        if decided := excess > error:
-            return _Breach(
-                _GRAVITY.index(verdict), excess, decided, f"{reason[0].upper()}{reason[1:]}."
-            )
-        gravity = _GRAVITY.index("undefined" if verdict == "fail" else "pass")
-        return _Breach(gravity, excess, decided, f"The error bound leaves open whether {claim}.")
-
+def _past_level(settings: Monitoring, check: _Check) -> _Breach | None:
+    now = check.now
+    if not now.counts:
+        return None
     limits: list[tuple[Verdict, float | None, int, str]] = [
         ("fail", settings.fail_below, -1, "below"),
-        ("warn", settings.warn_below, -1, "below the warning level"),
         ("fail", settings.fail_above, 1, "above"),
+        ("warn", settings.warn_below, -1, "below the warning level"),
     ]
-    for verdict, limit, side, words in limits if now.beyond_chance or not scanned else []:
+    for penalty, limit, side, words in limits:
         if limit is not None and (excess := side * (now.ratio - limit) - _ROUNDING) > -now.error:
-            figure = f"{now.ratio:#.3g}" if excess > 0.005 * limit else f"{now.ratio:.8g}"
-            claim = f"{subject} is {words} {limit:g}"
-            yield breach(verdict, excess, now.error, claim, f"it is {figure}")
-            break
-    if settings.max_change is None or not before:
-        return
-    excess = abs(now.ratio - before.ratio) - settings.max_change - _ROUNDING
-    error = now.error + before.error
-    if excess > -error and (now.beyond_chance or before.beyond_chance or not scanned):
-        claim = f"{subject} has moved by more than {settings.max_change:g} since {since}"
-        yield breach("fail", excess, error, claim, f"from {before.ratio:#.3g} to {now.ratio:#.3g}")
+            # Three digits would make a ratio that is barely past the limit look equal to it.
+            figures = (
+                f"it is {now.ratio:#.3g}" if excess > 0.005 * limit else f"it is {now.ratio:.8g}"
+            )
+            claim = f"{check.subject} is {words} {limit:g}"
+            return _Breach(penalty, excess, now.error, claim, None if check.withheld else figures)
+    return None
+
+
+def _moved_too_far(settings: Monitoring, check: _Check, since: str | None) -> _Breach | None:
+    """A gap in either run counts, since a broken input often makes a real gap vanish."""
+    now, before, limit = check.now, check.before, settings.max_change
+    if limit is None or before is None or not (now.counts or before.counts):
+        return None
+    excess, error = abs(now.ratio - before.ratio) - limit - _ROUNDING, now.error + before.error
+    if excess <= -error:
+        return None
+    claim = f"{check.subject} has moved by more than {limit:g} since {since}"
+    figures = f"from {before.ratio:#.3g} to {now.ratio:#.3g}"
+    return _Breach("fail", excess, error, claim, None if check.withheld else figures)

@@ -12,9 +12,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from fairspark.results.declaration import declared
+from fairspark.results.declaration import figures
 from fairspark.results.sections.groups import GroupMetrics
-from fairspark.results.sections.monitoring import EarlierRun, Trend, Verdict
+from fairspark.results.sections.monitoring import Direction, EarlierRun, Trend, Verdict
 from fairspark.results.summary import Summary
 from fairspark.results.suppression import NOT_SHOWN, suppress
 from fairspark.settings.monitoring import THRESHOLDS
@@ -154,8 +154,8 @@ def _numbers(value: Any, path: str) -> Iterator[tuple[str, float]]:
     if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
         yield _FORMAT_1_NAMES.get(path, path), float(value)
     elif is_dataclass(value):
-        for own in declared(type(value)):
-            yield from _numbers(getattr(value, own.name), f"{path}.{own.name}".lstrip("."))
+        for own, item in figures(value):
+            yield from _numbers(item, f"{path}.{own.name}".lstrip("."))
     elif isinstance(value, dict) and all(isinstance(key, int) for key in value):
         for key, item in value.items():
             yield from _numbers(item, f"{path}.{key}")
@@ -180,7 +180,9 @@ def compared(summary: Summary, earlier: Sequence[StoredRun], differing: list[str
     last = next((run for run in reversed(runs) if run.ratio is not None), None)
     if last and last.ratio is not None and summary.ratio is not None:
         nearer = abs(last.ratio - 1) - abs(summary.ratio - 1)
-        direction = "same" if abs(nearer) < _NOTICEABLE else "better" if nearer > 0 else "worse"
+        direction: Direction = (
+            "same" if abs(nearer) < _NOTICEABLE else "better" if nearer > 0 else "worse"
+        )
         trend = replace(
             trend, previous_date=last.run_date, previous_ratio=last.ratio, direction=direction
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairspark.results.complements import Census, Sizes, Withheld
 from fairspark.results.conversion import Section, from_plain, to_plain
-from fairspark.results.declaration import Privacy, declared
+from fairspark.results.declaration import Privacy, figures
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.monitoring import Suppression
 from fairspark.results.sections.rankings import SeedLists
@@ -31,7 +31,7 @@ def suppress(summary: Summary) -> Summary:
         return summary
     settings = summary.settings or {}
     least = settings.get("min_group_size", Monitoring.min_group_size)
-    census = census_of(summary, settings.get("group_column", ()))
+    census = _census(summary, settings.get("group_column", ()))
     sizes, withheld = census.sizes, census.withheld(least)
     first = next(iter(sizes), "")
     lost = summary.protected in withheld.get(first, ())
@@ -50,7 +50,7 @@ def suppress(summary: Summary) -> Summary:
     return _without_small_sets(safe, least)
 
 
-def census_of(summary: Summary, group_columns: Sequence[str]) -> Census:
+def _census(summary: Summary, group_columns: Sequence[str]) -> Census:
     sizes: dict[str, Any] = {column: {} for column in group_columns} | (summary.group_sizes or {})
     targets: dict[str, Any] = {}
     for row in summary.groups or []:
@@ -69,8 +69,8 @@ class _View:
     protected_withheld: bool
 
     def of_section(self, section: Section) -> Section:
-        figures = ((own, getattr(section, own.name)) for own in declared(type(section)))
-        return type(section)(**{own.name: self._of(value, own.privacy) for own, value in figures})
+        shown = {own.name: self._of(value, own.privacy) for own, value in figures(section)}
+        return type(section)(**shown)
 
     def _of(self, value: Any, privacy: Privacy) -> Any:
         labels = self.withheld.get(self.attribute, set())

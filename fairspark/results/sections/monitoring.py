@@ -8,6 +8,7 @@ from fairspark.results.declaration import Privacy, metric
 PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
 
 Verdict = Literal["none", "pass", "warn", "undefined", "fail"]
+Direction = Literal["better", "worse", "same"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,7 @@ class EarlierRun:
 class Trend:
     previous_date: str | None = metric("The date of the last run that can be compared.", PUBLIC)
     previous_ratio: float | None = metric("The protected group's ratio in that run.", PROTECTED)
-    direction: Literal["better", "worse", "same"] | None = metric(
+    direction: Direction | None = metric(
         "Whether the ratio is now nearer to 1 or further from it, by 0.005 or more.", PROTECTED
     )
     differing_settings: list[str] | None = metric(
