@@ -3,13 +3,14 @@
 What is slow to import is imported late, so that --help and wrong usage answer at once.
 """
 
+import gc
 import logging
 import signal
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from inspect import unwrap
 from threading import current_thread, main_thread
 from typing import Any
@@ -60,7 +61,7 @@ def _run(job: str, settings: dict[str, Any], owns_process: bool) -> dict[str, An
         return report(checked.folder)
     if not checked.output and not getattr(checked, "validate_only", False):
         raise InputError("--output is required: it names the folder for this run.")
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, _loading() if owns_process else nullcontext():
         if checked.engine == "spark":  # its JVM can start while the libraries load
             from fairspark.api.session import start_java
 
@@ -70,6 +71,17 @@ def _run(job: str, settings: dict[str, Any], owns_process: bool) -> dict[str, An
         function = unwrap(getattr(fairspark, job))  # its wrapper would turn flags into keywords
     with function(**settings) as result:
         return result.summary
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Libraries live until the end, so the collector need not search them, now or at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _keep_pandas_out() -> None:

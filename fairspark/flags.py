@@ -31,6 +31,7 @@ class Command(NamedTuple):
 
 
 def read_command(arguments: Sequence[str] | None = None) -> Command:
+    arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser("fairspark", description="PageRank fairness on Spark.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="job", required=True, metavar="JOB")
@@ -45,7 +46,7 @@ def read_command(arguments: Sequence[str] | None = None) -> Command:
         )
         command.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags win.")
         command.add_argument("--traceback", action="store_true", help="Show a failure's stack.")
-        for field in fields(settings):
+        for field in fields(settings) if name in arguments else ():  # all would take a while
             _add(command, field)
     flags = vars(parser.parse_args(arguments))
     return Command(

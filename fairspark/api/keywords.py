@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import Field, fields
 from datetime import date
-from functools import wraps
+from functools import cache, wraps
 from inspect import Parameter, getdoc, signature
 from os import PathLike
 from typing import Any, TypeVar, cast
@@ -94,7 +94,11 @@ def _annotation(field: Field[Any]) -> str:
 
 
 def _docstring(kind: type, details: str) -> str:
-    meanings = [f"{field.name}: {in_keywords(describe(field))}" for field in fields(kind)]
-    wrapper = textwrap.TextWrapper(96, initial_indent=" " * 4, subsequent_indent=" " * 8)
-    arguments = "\n".join(map(wrapper.fill, [*meanings, f"spark: {_SPARK}"]))
-    return f"{kind.__doc__}\n\n{details}\n\nArgs:\n{arguments}"
+    arguments = [_entry(field.name, describe(field)) for field in fields(kind)]
+    return "\n".join([f"{kind.__doc__}\n\n{details}\n\nArgs:", *arguments, _entry("spark", _SPARK)])
+
+
+@cache  # the jobs share most of their settings
+def _entry(name: str, meaning: str) -> str:
+    text = f"{name}: {in_keywords(meaning)}"
+    return textwrap.fill(text, 96, initial_indent=" " * 4, subsequent_indent=" " * 8)

@@ -40,7 +40,7 @@ class StagedOutput:
         self.scratch, self.stopwatch = run.scratch, Stopwatch()
         self._start, self._run = time.perf_counter(), run
         self._result = partial(Result, spark, folder, discard=discard)
-        self.heading = Summary(
+        self._heading = Summary(
             format_version=FORMAT_VERSION,
             job=job,
             engine="spark" if spark else "local",
@@ -50,13 +50,11 @@ class StagedOutput:
         )
 
     def publish(self, summary: Summary, tables: dict[str, DataFrame | pa.Table]) -> Result:
-        if isinstance(summary, dict):  # until the pipeline passes a Summary
-            summary = Summary(**summary)
         with self.stopwatch.stage("write"):
             self._run.write_tables(tables)
         total = round(time.perf_counter() - self._start, 3)
         seconds = {"total": total, **(summary.seconds or {}), **self.stopwatch.seconds}
-        stored = to_plain(self.heading | summary | Summary(seconds=seconds))
+        stored = to_plain(self._heading | summary | Summary(seconds=seconds))
         self._run.write_file(REPORT, render(stored))
         return self._result(self._run.commit(stored))
 

@@ -87,7 +87,7 @@ class Result:
         self._check_table(name)
         paths = (path for path in self.summary[WRITTEN] if path.startswith(f"{name}/part-"))
         parts = (self._files.read_bytes(f"{self.folder}/{path}") for path in paths)
-        return pa.concat_tables(pq.read_table(pa.BufferReader(part)) for part in parts)
+        return pa.concat_tables(pq.ParquetFile(pa.BufferReader(part)).read() for part in parts)
 
     def to_pandas(self, name: str) -> pd.DataFrame:
         """A whole table, read into this process."""

@@ -31,12 +31,16 @@ class Finished:
 
 
 @pytest.fixture
-def command(spark, tmp_path, capsys):
-    """Run the command in this process, on the shared session."""
+def command(request, tmp_path, capsys):
+    """Run the command in this process: on the shared session if the test has it, else locally."""
+    engine = "spark" if "spark" in request.fixturenames else "local"
 
     def run(*arguments, output="out"):
         try:
-            status = main([*map(str, arguments), "--output", str(tmp_path / output)]) or 0
+            status = (
+                main([*map(str, arguments), "--engine", engine, "--output", str(tmp_path / output)])
+                or 0
+            )
         except SystemExit as stop:
             status = stop.code
         return Finished(status, capsys.readouterr(), tmp_path / output)
