@@ -131,13 +131,14 @@ def _refuse_look_alikes(
         missing, listed = (
             map_blocks(pc.filter, graph.ids, at) for at in (~graph.listed, graph.listed)
         )
+        found["ids of the edges"] = look_alikes(missing, missing, same_text)
         found["ids that the node table lacks"] = look_alikes(missing, listed, similar_text)
     for which, parts in zip(found, gather(*found.values()) if found else (), strict=True):
         if pairs := [pair for _, pair in parts if pair]:
             raise DamageError(
-                f"{sum(count for count, _ in parts):,} {which} match another id but for a decimal "
-                "point, case, accents, spaces or leading zeros. Spell them alike or, if they are "
-                "different nodes, give --exact-ids.",
+                f"Some {which} ({sum(count for count, _ in parts):,}) match another id but for a "
+                "decimal point, case, accents, spaces or leading zeros. Spell them alike or, if "
+                "they are different nodes, give --exact-ids.",
                 "",
                 json.dumps(dict(zip(("id", "other id"), pairs[0], strict=True))),
             )

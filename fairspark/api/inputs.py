@@ -62,8 +62,9 @@ def with_example(error: DamageError, tables: Mapping[str, Table], shows_ids: boo
         file, number = found
         unit = "line" if tables[name].parser else "row"
         place = ", ".join(filter(None, (file, number and f"{unit} {number}")))
-    row = values[LINE].strip() if LINE in values else json.dumps(values, ensure_ascii=False)
-    shown = ": ".join(filter(None, (place, shows_ids and repr(row[:_LONGEST_EXAMPLE]))))
+    row = values.get(LINE, example).strip()[:_LONGEST_EXAMPLE]
+    row = row if row.isprintable() else repr(row)
+    shown = ": ".join(filter(None, (place, shows_ids and row)))
     return BadRowsError(f"{message} For example, {shown}" if shown else message)
 
 

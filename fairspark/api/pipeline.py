@@ -160,6 +160,7 @@ def _analysed(analyse: Program, runner: Runner, settings: GraphSettings) -> Outc
         refuse_changed_files(table, runner.spark)
     assert outcome.summary.input
     counts = completed(outcome.summary.input, tables["edges"], settings)
+    counts = replace(counts, nodes_outside_component=runner.left_out)
     kind = id_type([tables[name] for name in ("edges", "nodes") if name in tables])
     typed = {name: runner.with_ids_as(kind, table) for name, table in outcome.tables.items()}
     return Outcome(outcome.summary | Summary(input=counts), typed)

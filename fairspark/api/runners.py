@@ -29,6 +29,7 @@ class Runner(ABC):
     spark: SparkSession | None = None
     tables: Mapping[str, Table]
     rules: Rules  # the first to try
+    left_out: int | None = None  # the nodes outside the largest component
 
     @abstractmethod
     def open(self, scratch: str, held: ExitStack) -> None:

@@ -59,7 +59,8 @@ class SparkRunner(Runner):
     ) -> Outcome:
         rows = {name: table.rows for name, table in self.tables.items()}
         if self._settings.largest_component:
-            rows |= largest_component(self.tables, rules, self._held)
+            kept, self.left_out = largest_component(self.tables, rules, self._held)
+            rows |= kept
         sources = {name: Source(rows[name], partitioners[name]) for name in rows}
         try:
             return execute(program, sources, self._blocks, self._scratch)

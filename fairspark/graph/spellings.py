@@ -14,12 +14,13 @@ Repair = Callable[[pa.Array], pa.Array]
 def same_text(ids: pa.Array) -> pa.Array:
     """Without what no one means to set ids apart: `.0`, outer spaces, and how é is encoded."""
     ids = pc.replace_substring_regex(pc.utf8_trim_whitespace(ids), r"^(-?\d+)[.,]0+$", r"\1")
-    return pc.utf8_normalize(ids, "NFKD")
+    return pc.utf8_normalize(ids, "NFD")
 
 
 def similar_text(ids: pa.Array) -> pa.Array:
     """Also without case, accents and leading zeros."""
-    return pc.utf8_lower(pc.replace_substring_regex(same_text(ids), r"\p{Mn}|^0+(\d)", r"\1"))
+    ids = pc.utf8_normalize(same_text(ids), "NFKD")
+    return pc.utf8_lower(pc.replace_substring_regex(ids, r"\p{Mn}|^0+(\d)", r"\1"))
 
 
 def look_alikes(

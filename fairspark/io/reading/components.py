@@ -23,8 +23,11 @@ _MEMBER, _INSIDE = "_fairspark_member", "_fairspark_inside"
 
 def largest_component(
     tables: Mapping[str, SparkTable], rules: Rules, held: ExitStack
-) -> dict[str, DataFrame]:
-    """The rows of the edges and nodes in it, and the bad rows. The least id breaks a tie."""
+) -> tuple[dict[str, DataFrame], int]:
+    """Its rows of the edges and nodes, with the bad rows, and how many nodes others have.
+
+    Of equal components, the one with the least id is taken.
+    """
     edges, kind = tables["edges"], "long" if rules.integer_ids else "string"
     good = partial(
         map_batches, partial(_good_ends, edges.checker(replace(rules, keeps_rejected=False)))
@@ -52,7 +55,7 @@ def largest_component(
             outside.append(~F.coalesce(F.col(flag), id.isNull() | F.lit(name == "edges")))
         rows = rows.where(~reduce(and_, outside))
         kept[name] = rows.select(*map(quoted, table.rows.columns))
-    return kept
+    return kept, components.where(~is_inside).count()
 
 
 def _good_ends(checker: Checker, rows: pa.Table) -> pa.Table:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ from fairspark.io.reading.table import (
 
 SPLIT_ROWS = 1 << 21
 SPLIT_BYTES = 48 << 20
-_BATCH_BYTES = 2 << 20  # text is parsed in batches that stay in the processor's cache
+_BATCH_BYTES = 1 << 20  # text is parsed in batches that stay in the processor's cache
 
 Split = Callable[[], pa.Table]
 
@@ -74,7 +74,7 @@ class LocalTable(Table):
 
     def locate(self, values: dict[str, Any]) -> tuple[str, int | None] | None:
         for path, splits in self._by_file.items():
-            above = int(bool(self.layout and self.layout.header_looks_like_a_row))
+            above = int(self.skips_first_line)
             for rows in (split() for split in splits):
                 places = np.arange(len(rows))
                 for name, value in values.items():
@@ -178,10 +178,7 @@ class LocalTable(Table):
     def _lines(self, path: str, part: range | None) -> pa.Table:
         batches = [_as_lines(data) for data in (_part(path, part) if part else self._whole(path))]
         rows = pa.table({LINE: pa.chunked_array(batches, pa.string())})
-        has_header = (
-            self.layout and self.layout.header_looks_like_a_row and not (part and part.start)
-        )
-        return rows[1:] if has_header else rows
+        return rows[1:] if self.skips_first_line and not (part and part.start) else rows
 
     def _whole(self, path: str) -> Iterator[bytes]:
         with self._open(path) as text:
@@ -230,20 +227,18 @@ def _read_orc(path: str, names: list[str]) -> pa.Table:
 def _part(path: str, part: range) -> Iterator[bytes]:
     """The lines that start within these bytes of a UTF-8 file."""
     with Path(path).open("rb") as file:
-        if part.start:
-            file.seek(part.start - 1)
-            file.readline()
-        while (left := part.stop - file.tell()) > 0 and (
-            data := file.read(min(left, _BATCH_BYTES))
-        ):
-            data += b"" if data.endswith(b"\n") else file.readline()
+        cuts = [*part[::_BATCH_BYTES], part.stop]
+        # Each cut moves on to the start of a line.
+        for start, stop in pairwise([at and file.seek(at - 1) + len(file.readline()) for at in cuts]):
+            file.seek(start)
+            data = file.read(stop - start)
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
             yield data if data.isascii() else data.decode("utf-8-sig", "replace").encode()
 
 
 def _as_lines(data: bytes) -> pa.Array:
     """Without a copy, so that the parser can take the same bytes."""
-    data += b"" if data.endswith(b"\n") else b"\n"
+    data += b"\n" if data and not data.endswith(b"\n") else b""
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
     offsets = np.insert(ends, 0, 0).astype(np.int32)
     return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))

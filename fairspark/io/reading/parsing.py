@@ -29,16 +29,12 @@ class Parser(ABC):
         """Add the columns and FAULT, and drop the lines that are not meant as rows."""
         parts = []
         for batch in lines.to_batches() or [pa.RecordBatch.from_pylist([], lines.schema)]:
-            part = pa.table(batch).set_column(0, LINE, _as_utf8(batch[0]))
-            if (skipped := self.skipped(part[LINE].chunk(0))).any():
+            part = batch.set_column(0, LINE, _as_utf8(batch[0]))
+            if (skipped := self.skipped(part[LINE])).any():
                 part = part.filter(~skipped)
-            parsed, faults = self.parse(part[LINE].combine_chunks())
-            columns = dict(zip(part.column_names, part.columns, strict=True))
-            parts.append(
-                pa.table(
-                    columns | dict(zip(self.columns, parsed.columns, strict=True)) | {FAULT: faults}
-                )
-            )
+            parsed, faults = self.parse(part[LINE])
+            columns = {name: own[name] for own in (part, parsed) for name in own.column_names}
+            parts.append(pa.table(columns | {FAULT: faults}))
         return pa.concat_tables(parts)
 
     @abstractmethod
@@ -67,6 +63,8 @@ class CsvParser(Parser):
         may_be_skipped = [line.lstrip() for line in (*layout.titles, layout.header or "")]
         is_quick = not any(line[:1].isdigit() for line in may_be_skipped)
         odd = np.flatnonzero(~(starts_with_digit(lines) & is_quick))
+        if not len(odd):
+            return np.zeros(len(lines), bool)
         some = lines.take(odd) if len(odd) < len(lines) else lines
         is_comment = _matching(some, self._comment)
         if layout.ids_may_look_like_comments and is_comment.any():
@@ -91,7 +89,7 @@ class CsvParser(Parser):
         # Some lines are padded or malformed. Put each in a plain form, or replace it by blanks.
         lines, quote, width = self._delimited(lines), re.escape(layout.quote), len(layout.names)
         if quote:
-            closed = f"^(({self._quoted}|[^{quote}{UNIT}][^{UNIT}]*)?{UNIT})*$"
+            closed = f"^(({self._quoted}|[^{quote}{UNIT}]({self._quoted}|[^{quote}{UNIT}])*)?{UNIT})*$"
             fix = self.request.how_to_set("multiLine=true")
             reason = f"a quote is not closed (if fields span lines, {fix})"
             faults = pc.if_else(_matching(lines, closed), faults, reason)

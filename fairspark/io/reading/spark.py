@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 from pyspark.sql.types import StructType
@@ -34,6 +34,10 @@ from fairspark.io.reading.table import (
 )
 
 _FILE, _START = "_fairspark_file", "_fairspark_start"  # a line's file, and its split's first byte
+# What may hold an AND that joins no terms: a quotation, the innermost brackets, or a BETWEEN.
+_ENCLOSED = re.compile(
+    r"""(['"`])(\\.|(?!\1).)*\1|\([^()'"`]*\)|\bbetween\b[^()'"`]*?\band\b""", re.IGNORECASE
+)
 _JARS = {
     "avro": "org.apache.spark:spark-avro",
     "delta": "io.delta:delta-spark",
@@ -91,11 +95,10 @@ class SparkTable(Table):
             place.alias("at"), is_it.alias("it")
         )
         first = lines.where("it").agg(F.min("at").alias("first"))
-        above = int(bool(self.layout and self.layout.header_looks_like_a_row))
-        return unquote(found[0]), above + lines.crossJoin(first).where("at <= first").count()
+        return unquote(found[0]), self.skips_first_line + lines.crossJoin(first).where("at <= first").count()
 
     def file_without(self, pattern: str) -> str | None:
-        if self.layout and self.layout.header_looks_like_a_row:
+        if self.skips_first_line:
             return None
         files = self._frame.groupBy(_FILE).agg(F.max(F.col(LINE).rlike(pattern)).alias("has_it"))
         return found[0] if (found := files.where("NOT has_it").first()) else None
@@ -121,34 +124,36 @@ class SparkTable(Table):
                 f"Spark skips names that start with _ or .: rename '{hidden[0]}'."
             )
         if kind in (None, "csv", "json"):
-            lines = self._lines(pattern)
+            # Only the first file's head, since Spark would start with the largest and run on.
+            ends = {key: value for key, value in self._options.items() if key == "linesep"}
+            first = self._lines(self._spark.read.options(**ends), literal(min(files).path))
             cut = F.substring(F.col(LINE).cast("binary"), 1, LONGEST_HEAD_LINE)
-            head = [row[0].decode(errors="replace") for row in lines.select(cut).head(HEAD_LINES)]
+            head = [row[0].decode(errors="replace") for row in first.select(cut).head(HEAD_LINES)]
             if kind or not (kind := binary_format("\n".join(head[:2]))):
+                lines = self._lines(reader, pattern)
                 self.open_text(head, lines.columns[3:])
-                has_header = bool(self.layout and self.layout.header_looks_like_a_row)
-                return self._lines(pattern, has_header) if has_header else lines
+                lines = self._lines(reader, pattern) if self.skips_first_line else lines
+                return _pruned(lines, self.request.condition)
         return _analysed(reader.load(pattern, "parquet" if kind == "streaming" else kind))
 
-    def _lines(self, pattern: str, skips_first: bool = False) -> DataFrame:
+    def _lines(self, reader: DataFrameReader, pattern: str) -> DataFrame:
         encoding, is_multiline = self.request.encoding, self.request.says("multiline")
         # Spark cuts lines at the byte 0x0A, which is no line end in UTF-16 or inside quotes.
-        is_whole = is_multiline or skips_first or "\n".encode(encoding) != b"\n"
-        files = self._spark.read.options(**self._options).text(pattern, wholetext=is_whole)
+        is_whole = is_multiline or self.skips_first_line or "\n".encode(encoding) != b"\n"
+        files = reader.text(pattern, wholetext=is_whole)
         text = F.col("value")
         if encoding != "utf-8":  # Spark 4 knows only a few encodings, and not Windows' own
             decode = F.udf(lambda data: data.decode(encoding, "replace"), "string", useArrow=False)
             text = decode(text.cast("binary"))
         if is_whole:
             line = rf"(?:{quoted_field(self.request)}|[^\r\n])++" if is_multiline else r"[^\r\n]+"
-            text = F.regexp_replace(text, r"^[^\r\n]*" if skips_first else "^\ufeff", "")
+            text = F.regexp_replace(text, r"^[^\r\n]*" if self.skips_first_line else "^\ufeff", "")
             text = F.explode(F.regexp_extract_all(text, F.lit(line), 0))
         place = (
             F.col("_metadata.file_path").alias(_FILE),
             F.col("_metadata.file_block_start").alias(_START),
         )
-        lines = files.select(text.alias(LINE), *place, *map(quoted, files.columns[1:]))
-        return _pruned(lines, self.request.condition)
+        return files.select(text.alias(LINE), *place, *map(quoted, files.columns[1:]))
 
     def _text_rows(self) -> DataFrame:
         partitions = [name for name in self._frame.columns[3:] if name in self.found]
@@ -273,15 +278,15 @@ def _parse(parser: Parser, numbers: list[str], lines: pa.Table) -> pa.Table:
 
 
 def _pruned(frame: DataFrame, condition: str | None) -> DataFrame:
-    """Without the rows that those terms of `a AND b AND ...` rule out which name only its columns."""
-    terms = [condition] if condition else []
-    if condition and not re.search(r"(?i)\bor\b", re.sub(r"\([^()'\"]*\)", "", condition)):
-        # What stands on one side of an AND parses only if that AND is at the top level.
-        for cut in re.finditer(r"(?i)\band\b", condition):
-            terms += [condition[: cut.start()], condition[cut.end() :]]
-    for term in terms:
+    """Apply those terms of `a AND b AND ...` that name only the frame's own columns."""
+    outline = text = condition or ""
+    while (masked := _ENCLOSED.sub(lambda found: "_" * len(found[0]), outline)) != outline:
+        outline = masked
+    cuts = [] if re.search(r"(?i)\b(or|case)\b", outline) else re.finditer(r"(?i)\band\b", outline)
+    places = [0, *(place for cut in cuts for place in cut.span()), len(text)]
+    for start, stop in zip(places[::2], places[1::2], strict=True):
         with suppress(AnalysisException):
-            frame = _analysed(frame.where(term))
+            frame = _analysed(frame.where(text[start:stop])) if text else frame
     return frame
 
 

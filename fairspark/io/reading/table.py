@@ -73,6 +73,10 @@ class Table(ABC):
     def id_columns(self) -> list[str]:
         return [name for column, name in self.names.items() if column.kind == "id"]
 
+    @property
+    def skips_first_line(self) -> bool:
+        return self.layout is not None and self.layout.header_looks_like_a_row
+
     def no_rows(self) -> pa.Table:
         parsed = self.parser.columns if self.parser else ()
         others = {name: kind for name, kind in self.types.items() if name not in parsed}

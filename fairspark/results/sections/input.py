@@ -21,6 +21,9 @@ class InputCounts:
     bad_row_reasons: dict[str, int] | None = metric("Those rows by table and reason.", PUBLIC)
     zero_weight_rows: int | None = metric("The edge rows left out for a weight of zero.", PUBLIC)
     unlisted_edge_rows: int | None = metric("The edge rows that `--drop-unlisted` dropped.", PUBLIC)
+    nodes_outside_component: int | None = metric(
+        "The nodes with an edge that `--largest-component` left out.", PUBLIC
+    )
     ignored_weight_column: str | None = metric(
         "A column called weight that `--weight-column` did not name, so it was not used.", PUBLIC
     )

@@ -27,7 +27,7 @@ def test_malformed_lines_are_bad_rows(rank):
     good = "src,dst,w\n" + lines("n{},n{},{}") * 2 + "#a remark\n"
     bad = b'a,b\na,b,1,2\na,b,1d\na,"b,1\nzo\xeb,b,1\n#x,#y,1\na, ,1\na,b,\na,b,-1\n'
     path = save("edges.csv", good.encode() + bad)
-    with stops(r"bad rows.*3 fields \(2\).*edges.csv, line 17: 'a,b'$"):
+    with stops(r"bad rows.*3 fields \(2\).*edges.csv, line 17: a,b$"):
         rank(path, weight_column="w")
     result = rank(path, weight_column="w", bad_rows="drop")
     assert scores(result) == pagerank([(f"n{src}", f"n{dst}", w) for src, dst, w in LINKS])
