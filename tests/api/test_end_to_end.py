@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import fairspark
 from tests.graphs import random_graph
+from tests.io.reading.samples import PAIRS, lines, pagerank, save, scores, stops
 
 
 def frames(spark, graph):
@@ -96,3 +97,27 @@ def test_the_command_with_a_failing_gate(command, saved):
     assert done.summary["pagerank_share"] == pytest.approx(graph.dense.share("a"), abs=1e-6)
     assert len(done.table("nodes")) == 60
     assert not any(str(node) in done.out + done.err + str(done.summary) for node in graph.dense.ids)
+
+
+@pytest.mark.parametrize("blocks", [None, 2])
+def test_text_is_checked_on_the_executors(spark, tmp_path, blocks):
+    """The last id is no integer, which only the executor that reads it can know."""
+    links = [*PAIRS * 150, (1, "x")]
+    path = save(tmp_path / "edges.csv", "src,dst\n" + lines("{},{}", links) + "1,\n")
+    with stops("edges.csv, line 1053"):
+        fairspark.rank(path, spark=spark, blocks=blocks)
+    with fairspark.rank(path, spark=spark, blocks=blocks, bad_rows="drop") as result:
+        assert scores(result) == pagerank(set(links))
+        assert [row.reason for row in result.table("rejected").collect()] == ["'dst' is blank"]
+
+
+def test_both_engines_write_the_same_schemas(spark):
+    graph = random_graph(4, 20)
+    tables = graph.edges, graph.nodes
+    local, remote = (
+        fairspark.audit(*tables, spark=spark, engine=engine, protected="a", phi=0.7, top_k=1)
+        for engine in ("local", "spark")
+    )
+    assert (local.summary["engine"], remote.summary["engine"]) == ("local", "spark")
+    for name in ("nodes", "groups", "recommendations"):
+        assert local.table(name).dtypes == remote.table(name).dtypes

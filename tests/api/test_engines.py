@@ -12,7 +12,17 @@ import pyarrow as pa
 import pytest
 
 import fairspark
-from tests.io.reading.samples import EDGES, LINKS, NODES, PAIRS, PLAIN, pagerank, save, scores, stops
+from tests.io.reading.samples import (
+    EDGES,
+    LINKS,
+    NODES,
+    PAIRS,
+    PLAIN,
+    pagerank,
+    save,
+    scores,
+    stops,
+)
 
 LABELS = {"id": [1, 2, 3, 4, 5], "group": ["F", "M", "F", "M", None]}
 
@@ -32,7 +42,11 @@ def no_spark(tmp_path, monkeypatch):
         pl.DataFrame,
         pl.LazyFrame,
         lambda columns: pd.DataFrame(columns).fillna(np.nan).set_index(next(iter(columns))),
-        lambda columns: pd.DataFrame(columns).astype("category").assign(other=[{}, *[1] * (len(next(iter(columns.values()))) - 1)]),
+        lambda columns: (
+            pd.DataFrame(columns)
+            .astype("category")
+            .assign(other=[{}, *[1] * (len(next(iter(columns.values()))) - 1)])
+        ),
     ],
     ids=["arrow", "polars", "lazy", "pandas index", "pandas categories"],
 )
@@ -56,7 +70,9 @@ def test_a_networkx_graph(kind):
     result = fairspark.rank(graph, group_column="sex", protected="M", weight_column="weight")
     expected = {str(node): score for node, score in nx.pagerank(graph, tol=1e-10).items()}
     assert scores(result) == pytest.approx(expected, abs=1e-6)
-    assert result.summary["pagerank_share"] == pytest.approx(expected["1"] + expected["2"], abs=2e-6)
+    assert result.summary["pagerank_share"] == pytest.approx(
+        expected["1"] + expected["2"], abs=2e-6
+    )
 
 
 class StartedError(Exception):
@@ -113,4 +129,6 @@ def test_an_earlier_audit_with_ids_of_another_type():
     result = fairspark.audit(EDGES, pa.table(LABELS), protected="F", previous="before", top_k=0)
     before, after = pagerank([*PAIRS, ("x", 1)]).expected, pagerank(PAIRS).expected
     changes = {row["id"]: row["pagerank_change"] for row in result.to_arrow("nodes").to_pylist()}
-    assert changes == pytest.approx({id: after[str(id)] - before[str(id)] for id in changes}, abs=2e-6)
+    assert changes == pytest.approx(
+        {id: after[str(id)] - before[str(id)] for id in changes}, abs=2e-6
+    )

@@ -2,35 +2,38 @@ import pytest
 from graphframes import GraphFrame
 
 import fairspark
-from fairspark.io.reading.inputs import read_graph
-from fairspark.settings.tables import Input
 from tests.graphs import random_graph
-from tests.io.test_inputs import rows, values
+from tests.io.reading.samples import lines, pagerank, save, scores
 
 
 def state(spark):
     stored = set(spark.sparkContext._jsc.getPersistentRDDs())
     is_empty = spark._jsparkSession.sharedState().cacheManager().isEmpty()
-    return stored, is_empty, rows(spark.sql("SET")), spark.sparkContext.getCheckpointDir()
+    return (
+        stored,
+        is_empty,
+        sorted(spark.sql("SET").collect()),
+        spark.sparkContext.getCheckpointDir(),
+    )
 
 
 pytestmark = pytest.mark.jars
 
 
-@pytest.mark.parametrize("kind", [int, str])
-def test_the_largest_component(spark, kind):
-    path = [(kind(n), kind(n + 1)) for n in range(10, 15)] + [(kind(16), kind(15))]
-    as_large = [(kind(20), kind(n)) for n in range(21, 27)]
-    links = ", ".join(map(repr, [*as_large, *path, (kind(1), kind(2))]))
-    edges = values(spark, "src, dst", f"{links}, ({kind(1)!r}, NULL)")
-    nodes = values(spark, "id, group", ", ".join(f"({kind(n)!r}, 'red')" for n in (1, 10, 99)))
+@pytest.mark.parametrize("prefix", ["", "n"])
+def test_the_largest_component(spark, tmp_path, prefix):
+    path = [(n, n + 1) for n in range(10, 15)] + [(16, 15)]
+    as_large = [(20, n) for n in range(21, 27)]
+    links = [(f"{prefix}{src}", f"{prefix}{dst}") for src, dst in [*path, *as_large, (1, 2)]]
+    edges = save(tmp_path / "edges.csv", f"src,dst\n{lines('{},{}', links)}{prefix}1,\n")
+    nodes = save(tmp_path / "nodes.csv", f"id\n{prefix}1\n{prefix}10\n{prefix}99\n")
     before = state(spark)
 
-    graph = read_graph(spark, Input(largest_component=True), edges, nodes)
-    assert rows(graph.edges) == [*path, (None, None)]
-    assert rows(graph.nodes) == [(kind(10), "red")]
-    assert graph.bad_row_counts() == {"edges: 'dst' is null": 1}
-    graph.release()
+    result = fairspark.rank(edges, nodes, spark=spark, largest_component=True, bad_rows="drop")
+    assert scores(result) == pagerank(links[: len(path)])
+    counts = result.summary["input"]
+    assert counts["bad_row_reasons"] == {"edges: 'dst' is blank": 1}
+    assert (counts["node_rows"], counts["nodes_outside_component"]) == (1, 9)
     assert state(spark) == before
 
 

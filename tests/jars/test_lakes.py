@@ -4,10 +4,18 @@ import pytest
 import fairspark
 from fairspark.errors import InputError
 from tests.graphs import random_graph
-from tests.io.test_inputs import read, rows, values
 from tests.jars.conftest import needs
 
 pytestmark = pytest.mark.jars
+
+
+def values(spark, columns, rows):
+    return spark.sql(f"SELECT * FROM VALUES {rows} AS t({columns})")
+
+
+def ids(spark, edges, **settings):
+    with fairspark.rank(edges, spark=spark, **settings) as result:
+        return sorted(result.to_arrow("nodes")["id"].to_pylist())
 
 
 @needs("iceberg")
@@ -17,12 +25,12 @@ def test_iceberg_by_name_and_by_folder_without_its_deleted_rows(spark):
     spark.sql("DELETE FROM lake.db.edges WHERE day = 3")
     folder = spark.conf.get("spark.sql.catalog.lake.warehouse") + "/db/edges"
 
-    assert rows(read(spark, "lake.db.edges", edge_filter="day = 2").edges) == [(2, 3)]
-    assert rows(read(spark, folder).edges) == [(1, 2), (2, 3)]
+    assert ids(spark, "lake.db.edges", edge_filter="day = 2") == [2, 3]
+    assert ids(spark, folder) == [1, 2, 3]
     with pytest.raises(InputError, match="part of the Iceberg table"):
-        read(spark, f"{folder}/data/day=3")
+        ids(spark, f"{folder}/data/day=3")
     with pytest.raises(InputError, match="no file, folder or catalog table"):
-        read(spark, "lake.db.absent")
+        ids(spark, "lake.db.absent")
 
 
 @needs("delta")
@@ -31,10 +39,9 @@ def test_delta_by_name_and_by_folder_without_its_replaced_rows(spark, tmp_path):
     for row in ("(1, 2)", "(3, 4)"):
         values(spark, "src, dst", row).write.save(folder, "delta", "overwrite")
 
-    assert rows(read(spark, folder).edges) == [(3, 4)]
-    assert rows(read(spark, f"delta.`{folder}`").edges) == [(3, 4)]
-    first = read(spark, folder, edge_options=("format=delta", "versionAsOf=0"))
-    assert rows(first.edges) == [(1, 2)]
+    assert ids(spark, folder) == [3, 4]
+    assert ids(spark, f"delta.`{folder}`") == [3, 4]
+    assert ids(spark, folder, edge_options=("format=delta", "versionAsOf=0")) == [1, 2]
 
 
 @needs("iceberg")

@@ -229,7 +229,9 @@ def _part(path: str, part: range) -> Iterator[bytes]:
     with Path(path).open("rb") as file:
         cuts = [*part[::_BATCH_BYTES], part.stop]
         # Each cut moves on to the start of a line.
-        for start, stop in pairwise([at and file.seek(at - 1) + len(file.readline()) for at in cuts]):
+        for start, stop in pairwise(
+            [at and file.seek(at - 1) + len(file.readline()) for at in cuts]
+        ):
             file.seek(start)
             data = file.read(stop - start)
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

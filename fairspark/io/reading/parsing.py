@@ -89,7 +89,9 @@ class CsvParser(Parser):
         # Some lines are padded or malformed. Put each in a plain form, or replace it by blanks.
         lines, quote, width = self._delimited(lines), re.escape(layout.quote), len(layout.names)
         if quote:
-            closed = f"^(({self._quoted}|[^{quote}{UNIT}]({self._quoted}|[^{quote}{UNIT}])*)?{UNIT})*$"
+            closed = (
+                f"^(({self._quoted}|[^{quote}{UNIT}]({self._quoted}|[^{quote}{UNIT}])*)?{UNIT})*$"
+            )
             fix = self.request.how_to_set("multiLine=true")
             reason = f"a quote is not closed (if fields span lines, {fix})"
             faults = pc.if_else(_matching(lines, closed), faults, reason)

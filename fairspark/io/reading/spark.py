@@ -95,7 +95,9 @@ class SparkTable(Table):
             place.alias("at"), is_it.alias("it")
         )
         first = lines.where("it").agg(F.min("at").alias("first"))
-        return unquote(found[0]), self.skips_first_line + lines.crossJoin(first).where("at <= first").count()
+        return unquote(found[0]), self.skips_first_line + lines.crossJoin(first).where(
+            "at <= first"
+        ).count()
 
     def file_without(self, pattern: str) -> str | None:
         if self.skips_first_line:
