@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fairspark.errors import InputError
 from fairspark.results.complements import Census
 from fairspark.results.history import Metrics, StoredRun, metrics_of
-from fairspark.results.sections.groups import SIGNIFICANCE, GroupMetrics
+from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.monitoring import Gate, Verdict
 from fairspark.results.summary import Summary
 from fairspark.settings.monitoring import Monitoring
@@ -24,11 +24,12 @@ class _Measure(NamedTuple):
     ratio: str
     q_value: str
     divisor: str | None = None  # of the share. Ranks and medians are taken as exact.
+    of_target: bool = False  # whether `--phi` and `--targets` move it
 
 
 _MEASURES = {
-    "share": _Measure("ratio", "ratio", "q_value", "target_share"),
-    "top-100": _Measure("top-100 ratio", "top_ratio.100", "top_chance.100.q_value"),
+    "share": _Measure("ratio", "ratio", "q_value", "target_share", of_target=True),
+    "top-100": _Measure("top-100 ratio", "top_ratio.100", "top_chance.100.q_value", of_target=True),
     "median": _Measure("median ratio", "median_ratio", "median_chance.q_value"),
     "adjusted": _Measure(
         "adjusted ratio", "adjusted_ratio", "adjusted_chance.q_value", "expected_share"
@@ -194,7 +195,19 @@ def _reading(
         error = share_error / metrics[measure.divisor]
         if measure.divisor == "expected_share":  # which is a share of PageRank too
             error *= 1 + ratio
-    return _Reading(ratio, error, not scanned or metrics.get(measure.q_value, 1) <= SIGNIFICANCE)
+    return _Reading(ratio, error, not scanned or _beyond_chance(measure, metrics))
+
+
+def _beyond_chance(measure: _Measure, metrics: Metrics) -> bool:
+    """Luck does not explain missing a target that no random group would meet."""
+    row = GroupMetrics(
+        population_share=metrics.get("population_share"),
+        target_share=metrics.get("target_share"),
+        chance_low=metrics.get("chance_low"),
+        chance_high=metrics.get("chance_high"),
+        q_value=metrics.get(measure.q_value),
+    )
+    return row.beyond_chance or (measure.of_target and not row.target_is_within_chance)
 
 
 def _past_level(settings: Monitoring, check: _Check) -> _Breach | None:

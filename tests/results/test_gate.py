@@ -160,6 +160,12 @@ def test_a_scan_fails_on_any_group_beyond_chance_and_on_no_other():
     assert found["gate"]["reasons"][0].startswith("The ratio of l7 (land) is below 0.9")
 
 
+def test_a_scan_does_not_take_a_missed_target_for_chance():
+    found = run("audit", *graph(SIZES), targets="f=0.5", fail_below=0.8, top_k=0)
+    assert found.groups.loc["f", "q_value"] > 0.05
+    assert found.summary["verdict"] == "fail"
+
+
 def test_a_scan_fails_on_a_small_group_without_naming_it():
     tables = graph(SIZES | {"n": 20, "rare": 8}, appeal={"rare": 0.001})
     found = run("audit", *tables, fail_below=0.5, top_k=0).summary
