@@ -23,6 +23,7 @@ import pyarrow as pa
 from fairspark.engine.array import Array, Distributed, compute, map_blocks, recomputed
 from fairspark.engine.lookup import pull
 from fairspark.engine.solver import Columns, Solver
+from fairspark.engine.threads import in_parallel, slices
 from fairspark.errors import ConvergenceError
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
@@ -34,7 +35,8 @@ from fairspark.walks.targets import Targets
 from fairspark.walks.walk import ordinary_walk
 
 _MOST_ROUNDS = 100
-_FIRST_TOLERANCE = 0.5  # of the values that choose the first direction
+_EDGES_IN_A_BAND = 1 << 16
+_FIRST_TOLERANCE = 0.5  # one cycle of the solver is enough to choose the first direction
 # Values lie between −1 and 1. They are compared as whole multiples of this, so that rounding noise
 # does not break a tie, and so that a row and a value fit into one integer that is quick to sort.
 _VALUE_STEP = 2.0**-29
@@ -74,7 +76,7 @@ def reweight(
         after = search.optimum(before, targets.phi, limit)
         stopped = "target_reached" if after.share >= targets.phi else "out_of_reach"
     old, new = before.policy.pagerank[:, 0], after.policy.pagerank[:, 0]
-    weights = search.probabilities + after.policy.bound * after.policy.direction
+    weights = after.policy.probabilities
     changed = np.count_nonzero(weights != search.probabilities)
     summary = Reweighting(
         **vars(who_gains(targets, old, new)),
@@ -94,8 +96,9 @@ def reweight(
 class _Policy:
     """The walk P + δ·D, solved."""
 
-    direction: Array | float  # D, with an entry for each edge
+    direction: Array | None  # D, with an entry for each edge. The ordinary walk has none
     bound: float  # δ
+    probabilities: Array  # of each edge
     pagerank: Columns
     masses: Columns  # personalized: on the group and, unless all nodes are, on the labelled
 
@@ -126,7 +129,7 @@ class _Search:
             self.walk.expectation("protected_mass", self.targets.protected_and_labelled()),
             tolerance=_FIRST_TOLERANCE,
         )
-        return self._evaluated(_Policy(0.0, 0.0, pagerank, masses))
+        return self._evaluated(_Policy(None, 0.0, self.probabilities, pagerank, masses))
 
     def optimum(self, last: _Evaluation, target: float, limit: float) -> _Evaluation:
         finest, enough = self.solver.tolerance, np.inf  # the least bound known to be too high
@@ -152,15 +155,15 @@ class _Search:
         return Edges(edges.plan, recomputed(BlockMatrix.weighted, edges.matrix, weights))
 
     def _solved(self, last: _Evaluation, bound: float, tolerance: float) -> _Policy:
-        edges = self.weighted(self.probabilities + bound * last.next_direction)
-        walk = replace(self.walk, layers=(edges,))
+        probabilities = self.probabilities + bound * last.next_direction
+        walk = replace(self.walk, layers=(self.weighted(probabilities),))
         members, near = self.targets.protected_and_labelled(), last.policy
         pagerank, masses = self.solver.solve(
             walk.ranking("pagerank after the change", start=near.pagerank),
             walk.expectation("protected_mass after the change", members, near.masses),
             tolerance=tolerance,
         )
-        return _Policy(last.next_direction, bound, pagerank, masses)
+        return _Policy(last.next_direction, bound, probabilities, pagerank, masses)
 
     def _evaluated(self, policy: _Policy) -> _Evaluation:
         groups, edges = self.targets.groups, self.graph.edges
@@ -173,7 +176,9 @@ class _Search:
             _best_direction, edges.matrix, self.probabilities, pull(edges.plan, values)
         )
         slopes = self.kappa * self.weighted(direction).backward(values)
-        gains = self.kappa * self.weighted(direction - policy.direction).backward(values)
+        gains = slopes
+        if policy.direction is not None:
+            gains = slopes - self.kappa * self.weighted(policy.direction).backward(values)
         share, labelled, slope, gain, most_gain = compute(
             share,
             labelled,
@@ -207,25 +212,39 @@ def _probabilities(matrix: BlockMatrix) -> np.ndarray:
 def _best_direction(
     matrix: BlockMatrix, probabilities: np.ndarray, ghost_values: np.ndarray
 ) -> np.ndarray:
-    """D. The edges at a row's median all move alike, by what it takes to keep the row's sum."""
-    degrees = matrix.degrees
+    """D, made a band of rows at a time: its many intermediate arrays then stay small."""
+    values, direction = np.rint(ghost_values / _VALUE_STEP).astype(np.int32), probabilities.copy()
+
+    def fill(rows: slice) -> None:
+        starts = matrix.starts[rows.start : rows.stop + 1]
+        edges, degrees = slice(starts[0], starts[-1]), np.diff(starts)
+        weights = None if matrix.weights is None else probabilities[edges]
+        direction[edges] *= _signs(degrees[degrees > 0], values[matrix.columns[edges]], weights)
+
+    in_parallel(fill, slices(len(matrix.starts) - 1, 1 + len(probabilities) // _EDGES_IN_A_BAND))
+    return direction
+
+
+def _signs(degrees: np.ndarray, values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """For each edge, 1 above its row's median value and −1 below it.
+
+    The edges at the median all move alike, by what it takes to keep the row's sum.
+    """
     rows = np.arange(len(degrees)).repeat(degrees)
-    keys = rows << 32
-    keys += np.rint(ghost_values / _VALUE_STEP).astype(np.int32).take(matrix.columns)
+    keys = (rows << 32) + values
     # Each edge's place in a table with three columns for each row: below, at and above its median.
-    cells = np.sign(keys - _medians(matrix, probabilities, keys).repeat(degrees[degrees > 0]))
-    cells += 3 * rows + 1
-    below, at, above = np.bincount(cells, probabilities, 3 * len(degrees)).reshape(-1, 3).T
+    cells = 3 * rows + 1 + np.sign(keys - _medians(degrees, keys, weights).repeat(degrees))
+    below, at, above = np.bincount(cells, weights, 3 * len(degrees)).reshape(-1, 3).T
     balance = np.divide(np.clip(below - above, -at, at), at, np.zeros(len(at)), where=at > 0)
-    return probabilities * np.column_stack(np.broadcast_arrays(-1, balance, 1)).take(cells)
+    return np.column_stack(np.broadcast_arrays(-1, balance, 1)).take(cells)
 
 
-def _medians(matrix: BlockMatrix, probabilities: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """For each row that has edges, the key at which half of its probability is reached."""
-    linked = matrix.degrees > 0
-    starts, ends = matrix.starts[:-1][linked], matrix.starts[1:][linked]
-    if matrix.weights is None:
-        return np.sort(keys)[starts + (ends - starts) // 2]
+def _medians(degrees: np.ndarray, keys: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """For each row, the key at which half of its weight is reached."""
+    ends = degrees.cumsum()
+    starts = ends - degrees
+    if weights is None:
+        return np.sort(keys)[starts + degrees // 2]
     order = np.argsort(keys)
-    sums = np.append(0, probabilities[order].cumsum())
+    sums = np.append(0, weights[order].cumsum())
     return keys[order[np.searchsorted(sums, (sums[starts] + sums[ends]) / 2) - 1]]
