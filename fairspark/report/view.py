@@ -43,22 +43,6 @@ class Group:
         """Whether the user set a target other than its share of the nodes."""
         return abs(self.target - self.population) > 1e-9
 
-    @property
-    def falls_short(self) -> bool:
-        """Whether it holds less than its target, by more than luck."""
-        return self.ratio < 1 and self.metrics.q_value is not None and not self.could_be_chance
-
-    @property
-    def target_is_within_chance(self) -> bool:
-        """False where the target is so far from its size that no random group would meet it."""
-        low, high = self.metrics.chance_low or 0, self.metrics.chance_high or 1
-        return not self.has_own_target or low <= 1 <= high
-
-    @property
-    def could_be_chance(self) -> bool:
-        tested = self.metrics.q_value is not None
-        return tested and self.target_is_within_chance and not self.metrics.beyond_chance
-
 
 class View:
     def __init__(self, summary: AnySummary) -> None:
@@ -98,4 +82,4 @@ class View:
 
 
 def _gravity(group: Group) -> tuple[bool, float]:
-    return not group.falls_short, group.ratio
+    return not group.metrics.falls_short, group.ratio

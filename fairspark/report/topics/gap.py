@@ -66,11 +66,11 @@ def verdict(view: View) -> list[str]:
 def _scan(view: View, chosen: Group) -> Iterator[str]:
     worst, standing = view.worst_first[0], _standing(view, chosen)
     choice = "No group was named, so the audit looked at all of them and chose"
-    if worst is chosen and worst.falls_short:
+    if worst is chosen and worst.metrics.falls_short:
         yield standing
         yield f"{choice} this one, which falls furthest short."
         return
-    if worst.falls_short:
+    if worst.metrics.falls_short:
         yield (
             f"Accounts with {worst.quoted_name} fall furthest short: they hold "
             f"{times(worst.ratio)} times their share of PageRank."
@@ -109,7 +109,7 @@ def answers(view: View) -> Iterator[Answer]:
 
 def _short_groups(view: View) -> Iterator[str]:
     groups = view.worst_first
-    short = [group for group in groups if group.falls_short]
+    short = [group for group in groups if group.metrics.falls_short]
     if groups[0].metrics.q_value is None:
         named = [group for group in groups if group.ratio < 0.995]
         yield f"{len(named):,} of the {len(groups):,} groups shown."
@@ -149,7 +149,7 @@ def _chance(view: View, group: Group) -> Iterator[str]:
     is_narrow = row.chance_high - row.chance_low < _NARROW_RANGE
     ends = [times(end, 3 if is_narrow else 2) for end in (row.chance_low, row.chance_high)]
     usual = f"Of 100 random groups of its size, 95 would hold {' to '.join(ends)} times the target."
-    if not group.target_is_within_chance:
+    if not group.metrics.target_is_within_chance:
         yield f"No, but the target is not the group's size, which is {percent(group.population)}."
         side = "more" if group.share > group.population else "less"
         held = f"{side} than" if row.beyond_chance else "about what"
@@ -203,7 +203,7 @@ def _attribute(view: View, attribute: str) -> Html:
     cut = len(groups) if is_binned or len(groups) <= _UNFOLDED + 2 else _UNFOLDED
     shown, rest = groups[:cut], groups[cut:]
     withheld = sum(row.attribute == attribute for row in view.summary.groups or []) - len(groups)
-    short = sum(group.falls_short for group in rest)
+    short = sum(group.metrics.falls_short for group in rest)
     more = f"{len(rest):,} more" + (f", of which {short:,} short of target" if short else "")
     return tag(
         "figure",
@@ -215,7 +215,7 @@ def _attribute(view: View, attribute: str) -> Html:
 
 
 def _bars(view: View, groups: list[Group]) -> Html:
-    worst = [group for group in view.worst_first[:_WORST] if group.falls_short]
+    worst = [group for group in view.worst_first[:_WORST] if group.metrics.falls_short]
     is_marked = len(view.worst_first) > 2
     rows = []
     for group in groups:
@@ -225,7 +225,7 @@ def _bars(view: View, groups: list[Group]) -> Html:
                 group.name,
                 group.ratio,
                 (group.metrics.chance_low, group.metrics.chance_high),
-                could_be_chance=group.could_be_chance,
+                could_be_chance=group.metrics.could_be_chance,
                 badge="" if place is None else ("worst", "2nd worst", "3rd worst")[place],
                 is_bold=group.is_protected,
             )

@@ -45,7 +45,7 @@ def _own_score(view: View, group: Group) -> Iterator[str]:
     if row.score_ratio is None:
         return
     differs = (row.score_ratio < 1) != (group.ratio < 1)
-    turned = differs and not group.could_be_chance and not could_be_chance(row.score_chance)
+    turned = differs and not group.metrics.could_be_chance and not could_be_chance(row.score_chance)
     yield (
         f'By "{view.settings.get("score_column")}" the group holds {percent(row.score_share)}, '
         f"or {times(row.score_ratio)} times its target{_luck(row.score_chance)}"
@@ -76,7 +76,9 @@ def sections(view: View) -> Iterator[Html]:
 def _bars(view: View, group: Group) -> Iterator[Bar]:
     row, inferred = group.metrics, view.summary.inferred or Inferred()
     usual = row.chance_low, row.chance_high
-    yield ratio_bar("Share of PageRank", group.ratio, usual, could_be_chance=group.could_be_chance)
+    yield ratio_bar(
+        "Share of PageRank", group.ratio, usual, could_be_chance=group.metrics.could_be_chance
+    )
     top = (row.top_ratio or {}).get(100), (row.top_chance or {}).get(100)
     measures = {
         "Without the top 1% of accounts": (row.trimmed_ratio, row.trimmed_chance),

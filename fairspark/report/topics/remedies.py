@@ -41,7 +41,7 @@ def answers(view: View) -> Iterator[Answer]:
         yield from answer("What would the changes do?", _effect("They", summary.what_if))
     if group:
         advice = [*_links(view, group), *_weights(summary.reweighting)]
-        if advice and group.could_be_chance and group.ratio < 1:
+        if advice and group.metrics.could_be_chance and group.ratio < 1:
             advice.insert(0, "Perhaps nothing is needed, since the gap could be chance.")
         yield from answer("What can be done?", advice)
 
