@@ -39,7 +39,7 @@ def _row(bar: Bar, drawing: Html) -> Html:
 def _bar(bar: Bar, axis: Axis) -> Html:
     def span(kind: str, ends: Iterable[float], inset: int, **style: str) -> Html:
         left, right = sorted(map(axis.at, ends))
-        width = f"{max(right - left, 0.3):.2f}%"
+        width = f"{right - left:.2f}%"
         return tag(kind, x=f"{left}%", width=width, y=inset, height=18 - 2 * inset, **style)
 
     track = span("rect.track", (axis.low, axis.high), 4)

@@ -158,8 +158,8 @@ def test_the_largest_cause_of_a_change_comes_first():
     change = Change(**parts, previous_share=0.32, previous_ratio=0.8, top_mover=-0.03)
     said = answer("Which way", change=change)
     assert said.startswith("Worse: the ratio went from 0.80")
-    assert "from 32.0% to 28.0%, through accounts that joined or left (-5.0 points), then" in said
-    assert "labels" not in said and "a single account made -3.0 points" in said
+    assert "from 32.0% to 28.0%, mostly through accounts that joined or left (-5.0 points)" in said
+    assert "labels" not in said and "a single account" in said
 
 
 def test_other_measures_come_with_their_conditions():

@@ -22,6 +22,7 @@ from fairspark.results.sections.findings import Change
 from fairspark.results.sections.monitoring import EarlierRun, Gate
 
 _LEAST_MOVE = 0.005  # of the ratio
+_LEAST_SHARE = 1e-5  # a smaller change is within the solver's error
 _ONE_MOVER = 0.4  # one account that makes this part of the change is worth a mention
 
 
@@ -79,33 +80,32 @@ def _change(change: Change | None, group: Group) -> Iterator[str]:
     if not change or change.total is None:
         return
     since = f"Since the audit of {change.previous_date}" if change.previous_date else "Since then"
-    parts = [f"{name} ({points(value)})" for name, value in _parts(change).items() if _moved(value)]
+    least = max(_LEAST_SHARE, max(map(abs, _parts(change).values())) / 10)
+    parts = [f"{name} ({points(by)})" for name, by in _parts(change).items() if abs(by) >= least]
     if not parts:
         yield f"{since}, nothing has moved its share."
         return
     share = from_to(group.share - change.total, group.share)
-    others = f", then {listed(parts[1:])}" if parts[1:] else ""
-    yield f"{since} its share went {share}, through {parts[0]}{others}."
+    others = f", and less through {listed(parts[1:])}" if parts[1:] else ""
+    yield f"{since} its share went {share}, mostly through {parts[0]}{others}."
     if change.previous_share and change.previous_ratio:
         target = change.previous_share / change.previous_ratio
         if abs(target - group.target) > abs(change.total) / 4:
             yield f"Its target moved too, {from_to(target, group.target)}."
-    if _moved(change.total) and (change.top_mover or 0) / change.total >= _ONE_MOVER:
-        yield f"The rank of a single account made {points(change.top_mover)} of that change."
-
-
-def _moved(share: float) -> bool:
-    return abs(share) >= 1e-5  # less is within the solver's error
+    if abs(change.total) >= _LEAST_SHARE and (change.top_mover or 0) / change.total >= _ONE_MOVER:
+        yield "Much of that is the rise or fall of a single account."
 
 
 def sections(view: View) -> Iterator[Html]:
     if len(runs := view.summary.history or []) > 1:
+        is_judged = "share" in view.settings.get("gate_on", ["share"])
+        gate = view.summary.gate if is_judged else None
         yield section(
             "history",
             "The trend",
             "The group's share over its target in each run. A break in the line is a run whose "
             "figure is withheld or undefined.",
-            plots([_history_plot(runs, view.summary.gate or Gate())], 180),
+            plots([_history_plot(runs, gate or Gate())], 180),
             fold("The runs", _history_table(runs[::-1])),
         )
     if (change := view.summary.change) and (total := change.total) is not None:
@@ -126,15 +126,17 @@ def sections(view: View) -> Iterator[Html]:
 def _history_plot(runs: list[EarlierRun], gate: Gate) -> Plot:
     x = named_axis("Run", [run.run_date or "" for run in runs], most=3)
     limits = [
-        ("On target", 1, charts.GREY, "4 4"),
         ("Warns below", gate.warn_below, charts.ORANGE, "2 3"),
         ("Fails below", gate.fail_below, charts.INK, "8 3"),
         ("Fails above", gate.fail_above, charts.INK, "8 3 2 3"),
     ]
     lines = [
         Line("Share over target", list(enumerate(run.ratio for run in runs)), charts.RED),
-        *(level(name, at, x, colour, dash) for name, at, colour, dash in limits if at is not None),
+        level("On target", 1, x, charts.GREY),
     ]
+    for name, limit, colour, dash in limits:
+        if limit is not None:
+            lines.append(level(f"{name} {limit:g}", limit, x, colour, dash))
     ratios = [ratio for line in lines for _, ratio in line.points]
     return Plot("", x, round_axis("Share over target", ratios, "{:g}".format, 0.01), lines)
 
