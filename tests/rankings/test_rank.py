@@ -57,7 +57,7 @@ def test_staged_blocks_agree_with_one(asked):
         pd.testing.assert_frame_equal(*tables, rtol=0, atol=1e-6)
 
 
-@pytest.mark.parametrize("method", FAIR_METHODS)
+@pytest.mark.parametrize("method", [*TABULATED, "fairrari"])
 @pytest.mark.parametrize("runner", [{}, {"blocks": 2}], ids=["double", "single"])
 def test_extreme_weights(method, runner, monkeypatch):
     monkeypatch.setattr("fairspark.graph.graph._MIXED_PRECISION_FROM_NODES", 0)
@@ -76,7 +76,7 @@ def test_extreme_weights(method, runner, monkeypatch):
 
 @pytest.mark.parametrize("method", FAIR_METHODS)
 def test_a_method_does_what_the_table_says_and_refuses_the_rest(method):
-    """A new row of the table is tested here without further ado."""
+    """This covers any method that is added to the table."""
     first = GRAPH.nodes[["id"]][:1]
     features = {
         "targeted": {"targeted_top": 25},
