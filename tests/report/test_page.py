@@ -80,6 +80,13 @@ def test_every_kind_of_run(job, options, drawn, said):
     assert said in finding(summary)
 
 
+def test_a_loss_that_is_withheld_is_not_shown_as_a_refusal():
+    options = {"protected": "f", "compare": ["lfpr-n", "fspr"], "compare_phi": [0.999]}
+    page = render(summary_of("rank", *graph(TWO | {"x": 6, "y": 7}), **options))
+    cells = dict(re.findall(r"<bdi>([a-z-]+)</bdi></th><td>99.9%</td><td>([^<]+)", page))
+    assert cells == {"lfpr-n": "-", "fspr": "not possible"}
+
+
 def test_a_ranking_with_no_groups():
     summary = summary_of("rank", graph(TWO)[0])
     assert sections(summary) == ["details"]

@@ -69,10 +69,11 @@ def answers(view: View) -> Iterator[Answer]:
 
 
 def _oddities(view: View, found: InputCounts) -> Iterator[str]:
+    is_a_check = view.settings.get("validate_only")  # whose user wants to hear of any amount
     unusual = [
         f"{counted(value, noun)} {fate} ({part(value / whole)})"
         for value, noun, fate, whole, usual in _counts(found)
-        if value and whole and value > usual * whole
+        if value and whole and (is_a_check or value > usual * whole)
     ]
     if unusual:
         yield f"{listed(unusual)}."
@@ -85,7 +86,7 @@ def _oddities(view: View, found: InputCounts) -> Iterator[str]:
         yield f'The column "{found.ignored_weight_column}" was not used as the weight.'
     for name, counts in _side_tables(view).items():
         skipped = {why: n for why, n in counts.items() if n and why not in _NOT_SKIPPED}
-        if reasons := [f"{n:,} {why.replace('_', ' ')}" for why, n in skipped.items()]:
+        if reasons := [f"{why.replace('_', ' ')} ({n:,})" for why, n in skipped.items()]:
             yield f"Rows skipped in the {name.replace('_', ' ')}: {listed(reasons)}."
 
 

@@ -51,6 +51,7 @@ def _effect(change: str, effect: Effect | Reweighting) -> Iterator[str]:
     share = f"{change} would take its share {from_to(effect.share_before, effect.share_after)}"
     if effect.members_gaining is None or effect.median_change is None:
         yield f"{share}."
+        yield "This run did not measure who would gain, and most members could lose."
         return
     moved = percent(abs(effect.median_change), 0 if abs(effect.median_change) >= 0.1 else 1)
     median = f"The median member would {'lose' if effect.median_change < 0 else 'gain'} {moved}"
