@@ -69,10 +69,10 @@ def test_a_terminal_gets_a_bar(start):
 
 
 def test_a_missing_java_names_the_cure(start, tmp_path):
-    with start("rank", "--engine", "spark", PATH=str(tmp_path), JAVA_HOME="") as run:
+    with start("rank", "--edge-filter", "src > 0", PATH=str(tmp_path), JAVA_HOME="") as run:
         printed, status = ending(run)
     assert status == 1
-    assert "apt-get install openjdk-17" in printed
+    assert re.search("needs Spark, because .* filter.* apt-get install openjdk-17", printed)
 
 
 def test_a_run_on_spark_that_succeeds_prints_no_stack(start):

@@ -1,5 +1,6 @@
 """The manual's examples run, and its reference pages are complete."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -51,6 +52,16 @@ def test_links_lead_somewhere():
     for path in [ROOT / "README.md", *PAGES]:
         for target in re.findall(r"]\((?!http)([^)#]+)", path.read_text()):
             assert (path.parent / target).exists(), f"{path.name} links to {target}"
+
+
+def test_troubleshooting_quotes_real_messages():
+    sources = (ast.parse(path.read_text()) for path in (ROOT / "fairspark").rglob("*.py"))
+    constants = (node for tree in sources for node in ast.walk(tree) if type(node) is ast.Constant)
+    messages = "\n".join(str(node.value) for node in constants)
+    cells = re.findall(r'^\| (".*?") \|', (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    quoted = re.findall(r'"(.*?)"', "".join(cells))
+    assert quoted
+    assert [words for words in quoted if words not in messages] == []
 
 
 def test_the_weekly_job_file_is_valid():

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from fairspark.api.resources import spark_in_play
-from fairspark.errors import InputError
+from fairspark.errors import FairsparkError, InputError
 from fairspark.io.files import split_uri
 from fairspark.progress import log
 from fairspark.settings.engine import EngineName
@@ -33,19 +33,27 @@ def session_for(
         return None
     if spark := spark or active_session():
         return spark
-    if engine == "auto" and not spark_in_play():
-        if not need:
-            return None
-        log.info("Starting Spark, because %s.", need)
-    from fairspark.api.session import session
-
-    return session()
+    if engine == "spark" or spark_in_play():
+        return _started()
+    if not need:
+        return None
+    log.info("Starting Spark, because %s.", need)
+    try:
+        return _started()
+    except FairsparkError as error:  # as without Java, where the cure may be not to need Spark
+        raise type(error)(f"This job needs Spark, because {need}. {error}") from None
 
 
 def active_session() -> SparkSession | None:
     """A program that has not imported PySpark has no session."""
     kind = getattr(sys.modules.get("pyspark.sql"), "SparkSession", None)
     return kind.getActiveSession() if kind else None
+
+
+def _started() -> SparkSession:
+    from fairspark.api.session import session
+
+    return session()
 
 
 def _remote_path(paths: Iterable[str | None]) -> str | None:
