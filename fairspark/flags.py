@@ -3,14 +3,14 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from dataclasses import Field, fields
+from dataclasses import Field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairspark import __version__
 from fairspark.errors import InputError
 from fairspark.settings.catalog import JOBS
-from fairspark.settings.option import describe
+from fairspark.settings.option import by_topic, describe
 from fairspark.settings.parsing import flag, is_list
 
 if sys.version_info >= (3, 11):
@@ -46,8 +46,9 @@ def read_command(arguments: Sequence[str] | None = None) -> Command:
         )
         command.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags win.")
         command.add_argument("--traceback", action="store_true", help="Show a failure's stack.")
-        for field in fields(settings) if name in arguments else ():  # all would take a while
-            _add(command, field)
+        if name in arguments:  # to add every job's flags would slow each start
+            for topic, own in by_topic(settings).items():
+                _add_group(command, topic, own)
     flags = vars(parser.parse_args(arguments))
     return Command(
         flags.pop("job"), flags, flags.pop("config", None), flags.pop("traceback", False)
@@ -63,16 +64,17 @@ def default_of(field: Field[Any]) -> str:
     )
 
 
-def _add(command: argparse.ArgumentParser, field: Field[Any]) -> None:
-    text = describe(field) + (f" Default: {default}." if (default := default_of(field)) else "")
-    text = text.replace("%", "%%")
-    if field.metadata["positional"]:
-        command.add_argument(field.name, nargs="?", metavar="DIR", help=text)
-    elif field.type is bool:
-        command.add_argument(flag(field.name), action=argparse.BooleanOptionalAction, help=text)
-    else:
-        count = "+" if is_list(field) else None
-        command.add_argument(flag(field.name), nargs=count, metavar="X", help=text)
+def _add_group(command: argparse.ArgumentParser, topic: str, settings: list[Field[Any]]) -> None:
+    add = command.add_argument_group(topic).add_argument
+    for field in settings:
+        text = describe(field) + (f" Default: {default}." if (default := default_of(field)) else "")
+        text = text.replace("%", "%%")
+        if field.metadata["positional"]:
+            add(field.name, nargs="?", metavar="DIR", help=text)
+        elif field.type is bool:
+            add(flag(field.name), action=argparse.BooleanOptionalAction, help=text)
+        else:
+            add(flag(field.name), nargs="+" if is_list(field) else None, metavar="X", help=text)
 
 
 def _read_config(path: str) -> dict[str, Any]:

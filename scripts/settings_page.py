@@ -1,14 +1,12 @@
 """Write what follows from the settings: docs/settings.md, and the stub that editors read."""
 
-from dataclasses import fields
 from inspect import Parameter, signature
-from itertools import groupby
 from pathlib import Path
 
 import fairspark
 from fairspark.flags import default_of
 from fairspark.settings.catalog import JOBS
-from fairspark.settings.option import describe
+from fairspark.settings.option import by_topic, describe
 from fairspark.settings.parsing import flag
 
 PAGE = Path(__file__).parent.parent / "docs/settings.md"
@@ -36,25 +34,36 @@ __version__: str
 
 INTRODUCTION = """# Settings
 
-A setting is a flag (`--top-k 50`), a key in the TOML file of `--config` (`top-k = 50`) or a Python
-keyword (`top_k=50`). Flags win over the file, and an unknown key is an error. Lists are given with
-spaces: `--group-column gender age`. `scripts/settings_page.py` writes this page.
+Look up what a setting does, and its default. There are three ways to give one:
+
+| As | One value | A list |
+|---|---|---|
+| A flag | `--top-k 50` | `--group-column gender age` |
+| A key in the TOML file of `--config` | `top-k = 50` | `group-column = ["gender", "age"]` |
+| A Python keyword | `top_k=50` | `group_column=["gender", "age"]` |
+
+Flags win over the file, and an unknown name is an error. In the file and in Python, a list of
+KEY=VALUE may also be a table or a dictionary, as in `targets={"F": 0.5}`. The command's flag
+`--traceback` shows the stack of a failure.
+
+`scripts/settings_page.py` writes this page from the declarations in `fairspark/settings/`.
 """
+TABLE_HEAD = "| Flag | Default | Meaning | Jobs |\n|---|---|---|---|"
 
 
 def page() -> str:
-    jobs_by_row: dict[str, list[str]] = {}
+    jobs: dict[str, dict[str, list[str]]] = {}  # by topic and row
     for job, settings in JOBS.items():
-        for field in fields(settings):
-            name = "DIR" if field.metadata.get("positional") else flag(field.name)
-            row = f"| `{name}` | {default_of(field)} | {describe(field)} |"
-            jobs_by_row.setdefault(row, []).append(f"`{job}`")
-    parts = [INTRODUCTION]
-    rows = sorted(jobs_by_row, key=lambda row: list(jobs_by_row.values()).index(jobs_by_row[row]))
-    for jobs, own in groupby(rows, jobs_by_row.get):
-        heading = f"## For {', '.join(jobs or [])}\n\n| Flag | Default | Meaning |\n|---|---|---|"
-        parts.append("\n".join([heading, *own, ""]))
-    return "\n".join(parts)
+        for topic, own in by_topic(settings).items():
+            for field in own:
+                name = "DIR" if field.metadata["positional"] else flag(field.name)
+                row = f"| `{name}` | {default_of(field)} | {describe(field)} |"
+                jobs.setdefault(topic, {}).setdefault(row, []).append(job)
+    lines = [INTRODUCTION]
+    for topic, rows in jobs.items():
+        lines += [f"## {topic}\n", TABLE_HEAD]
+        lines += [*(f"{row} {', '.join(names)} |" for row, names in rows.items()), ""]
+    return "\n".join(lines)
 
 
 def stub() -> str:

@@ -1,4 +1,7 @@
-"""The settings of each job that reads a graph."""
+"""Further settings of the jobs that read a graph.
+
+Each job's class also inherits the settings of the topics that concern it.
+"""
 
 from dataclasses import dataclass
 

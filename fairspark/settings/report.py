@@ -1,4 +1,4 @@
-"""The settings of `fairspark report`."""
+"""Which report to draw again."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The settings of the jobs that generate graphs."""
+"""Which graphs to generate."""
 
 from dataclasses import dataclass
 
