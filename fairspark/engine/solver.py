@@ -1,21 +1,30 @@
-"""Solve x = b + Mx for a contraction M, to a certified error."""
+"""Solve x = b + M·x for a contraction M, to a certified error.
+
+The method is restarted GMRES (Saad and Schultz 1986), in the form of reduced rank extrapolation: a
+cycle takes plain steps, and then the mixture of their iterates that has the least residual. No sum
+is needed between two steps, so on Spark a whole cycle is one job.
+
+If M shrinks every vector to at most c of its norm, and a step changes x by ε, then the new x is
+within ε·c/(1−c) of the solution, whatever x was. A solve stops on that bound.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairspark.engine.array import Distributed, all_reduce, gather, map_blocks
+from fairspark.engine.array import Array, all_reduce, compute, map_blocks
+from fairspark.engine.threads import in_parallel, slices, threads_for
 from fairspark.errors import ConvergenceError
 from fairspark.progress import log
 from fairspark.results.sections.solving import Solve
 
-Columns = Distributed[np.ndarray]  # a row for each of a block's entries, a column for each system
+Columns = Array  # a row for each node, a column for each right-hand side
 
 _CYCLE = 7  # passes between extrapolations: longer cycles save few passes and hold more vectors
-_SLICE = 1 << 13  # of each step at a time, so that all stay in the cache
+_AT_ONCE = 1 << 13  # numbers of each step, so that all stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -24,18 +33,24 @@ class System:
     apply: Callable[[Columns], Columns]  # M
     constant: Columns  # b
     start: Columns
-    contraction: float  # no column grows by more than this under M...
+    contraction: float  # c: no column grows by more than this under M...
     norm: Literal["sum", "max"]  # ...in this norm, which is also that of the error
 
 
 @dataclass
-class _Course:
+class _Progress:
     system: System
     tolerance: float
     estimate: Columns
     bound: float = math.inf
     passes: int = 0
     length: int = _CYCLE  # of the next cycle, or 0 when the system is solved
+
+
+class _Cycle(NamedTuple):
+    steps: list[Columns]  # what each plain step added to x
+    weights: Array | np.ndarray  # of the iterates, in the best mixture
+    norms: Array  # of each column of the first step, the last, and the step from the mixture
 
 
 @dataclass
@@ -49,106 +64,107 @@ class Solver:
 
     def solve(self, *systems: System, tolerance: float | None = None) -> list[Columns]:
         """Solve the systems in shared passes, until every column's error bound is in tolerance."""
-        courses = [_Course(system, tolerance or self.tolerance, system.start) for system in systems]
-        while running := [course for course in courses if course.length]:
-            for course in running:
-                course.length = min(course.length, self.max_passes - course.passes)
-                if not course.length:
-                    raise ConvergenceError(
-                        f"No convergence: after {course.passes} passes the error bound of "
-                        f"{course.system.name} is {course.bound:.1e}, not {course.tolerance:g}. "
-                        "Raise --max-passes or --tolerance."
-                    )
-            self._advance(running)
+        progress = [_Progress(s, tolerance or self.tolerance, s.start) for s in systems]
+        while unsolved := [own for own in progress if own.length]:
+            self._advance(unsolved)
         self.solves += [
-            Solve(name=c.system.name, passes=c.passes, error_bound=c.bound) for c in courses
+            Solve(name=own.system.name, passes=own.passes, error_bound=own.bound)
+            for own in progress
         ]
-        return [course.estimate for course in courses]
+        return [own.estimate for own in progress]
 
-    def _advance(self, courses: list[_Course]) -> None:
-        cycles = [_cycle(c.system, c.estimate, c.length, self.mixed_precision) for c in courses]
-        norms = gather(*(norms for _, norms in cycles))
-        for course, (estimates, _), parts in zip(courses, cycles, norms, strict=True):
-            first, *last = _bounds(course.system, parts)
+    def _advance(self, unsolved: list[_Progress]) -> None:
+        cycles = list(map(self._cycle, unsolved))
+        all_norms = compute(*(cycle.norms for cycle in cycles))
+        for own, cycle, norms in zip(unsolved, cycles, all_norms, strict=True):
+            contraction, length = own.system.contraction, len(cycle.steps)
+            first, plain, mixed = norms.max(axis=1) * contraction / (1 - contraction)
             # The plain iterate always gains the contraction, so it guards the extrapolated one.
-            course.estimate, course.bound = estimates[int(np.argmin(last))], min(last)
-            course.passes += course.length
-            if not math.isfinite(course.bound):
-                raise ConvergenceError(f"No convergence: {course.system.name} is not a number.")
-            log.info(
-                "  %s, pass %d: error at most %.1e", course.system.name, course.passes, course.bound
-            )
-            if course.bound <= course.tolerance:
-                course.length = int(self.mixed_precision and course.length > 1)
+            parts = map_blocks(_parts_of_steps, cycle.weights) if mixed < plain else np.ones(length)
+            own.estimate = own.estimate + map_blocks(_combination, parts, *cycle.steps)
+            own.bound, own.passes = float(min(plain, mixed)), own.passes + length
+            log.info("  %s, pass %d: error at most %.1e", own.system.name, own.passes, own.bound)
+            if not math.isfinite(own.bound):
+                raise ConvergenceError(f"No convergence: {own.system.name} is not a number.")
+            if own.bound <= own.tolerance:
+                own.length = int(self.mixed_precision and length > 1)
             else:
-                course.length = _next_length(course, first)
+                own.length = _next_length(own, length, first)
+
+    def _cycle(self, own: _Progress) -> _Cycle:
+        system, x = own.system, own.estimate
+        length = min(own.length, self.max_passes - own.passes)
+        if not length:
+            raise ConvergenceError(
+                f"No convergence: after {own.passes} passes the error bound of {system.name} is "
+                f"{own.bound:.1e}, not {own.tolerance:g}. Raise --max-passes or --tolerance."
+            )
+        precision = np.float32 if self.mixed_precision and length > 1 else float
+        steps = [map_blocks(np.asfortranarray, system.constant + system.apply(x) - x, precision)]
+        while len(steps) < length:
+            steps.append(map_blocks(np.asfortranarray, system.apply(steps[-1]), precision))
+        weights, mixed = np.ones(1), steps[0]
+        if length > 1:
+            weights = map_blocks(_least_residual, all_reduce(map_blocks(_inner_products, *steps)))
+            mixed = map_blocks(_combination, weights, *steps)
+        merge = np.add if system.norm == "sum" else np.maximum
+        norms = all_reduce(map_blocks(_norms, merge, steps[0], steps[-1], mixed), merge)
+        return _Cycle(steps, weights, norms)
 
 
-def _next_length(course: _Course, first_bound: float) -> int:
+def _next_length(own: _Progress, last_length: int, first_bound: float) -> int:
     """What the last cycle's rate calls for. A cycle is stretched rather than leave a short one."""
-    rate = (course.bound / first_bound) ** (1 / max(1, course.length - 1))
-    rate = min(rate, course.system.contraction)
-    needed = math.ceil(math.log(course.tolerance / course.bound, rate)) + 1
+    rate = (own.bound / first_bound) ** (1 / max(1, last_length - 1))
+    needed = math.ceil(math.log(own.tolerance / own.bound, min(rate, own.system.contraction))) + 1
     return max(3, needed) if needed <= _CYCLE + 2 else _CYCLE
-
-
-def _bounds(system: System, parts: list[np.ndarray]) -> list[float]:
-    """If a step changes x by ε, the new x is within ε·c/(1−c) of the solution, whatever x was."""
-    norms = np.sum(parts, axis=0) if system.norm == "sum" else np.max(parts, axis=0)
-    return (norms.max(axis=1) * system.contraction / (1 - system.contraction)).tolist()
-
-
-def _cycle(
-    system: System, x: Columns, length: int, mixed_precision: bool
-) -> tuple[list[Columns], Distributed[np.ndarray]]:
-    """Plain steps from x, then the mixture of their iterates that has the least residual.
-
-    This is restarted GMRES in the form that needs no sum between two passes, so they chain.
-    Returns the plain and the extrapolated estimate, and the norms of the first and of their steps.
-    """
-    steps = [system.constant + system.apply(x) - x]
-    if length == 1:
-        return [x + steps[0]], map_blocks(_norms, system.norm, steps[0], steps[0])
-    precision = np.float32 if mixed_precision else float
-    steps = [map_blocks(np.asarray, steps[0], precision)]
-    while len(steps) < length:
-        steps.append(map_blocks(np.asarray, system.apply(steps[-1]), precision))
-    weights = map_blocks(_least_residual, all_reduce(map_blocks(_inner_products, *steps)))
-    mixed_step = map_blocks(_combination, weights, *steps)
-    plain = x + map_blocks(_combination, np.ones(length), *steps)
-    mixed = x + map_blocks(
-        _combination, map_blocks(lambda w: np.cumsum(w[::-1])[::-1], weights), *steps
-    )
-    return [plain, mixed], map_blocks(_norms, system.norm, steps[0], steps[-1], mixed_step)
-
-
-def _inner_products(*steps: np.ndarray) -> np.ndarray:
-    flat, products = [step.ravel() for step in steps], np.zeros((len(steps), len(steps)))
-    for start in range(0, len(flat[0]), _SLICE):
-        rows = np.array([step[start : start + _SLICE] for step in flat], float)
-        products += rows @ rows.T
-    return products
 
 
 def _least_residual(products: np.ndarray) -> np.ndarray:
     """Weights that sum to 1. All columns share them, which keeps sums of columns exact."""
     lengths = np.sqrt(products.diagonal())
-    if lengths.min() < 1e-150:
+    if not lengths.min() > 1e-150:
         return np.eye(len(lengths))[-1]
     scaled = products / np.outer(lengths, lengths) + 1e-12 * np.eye(len(lengths))
     weights = np.linalg.solve(scaled, 1 / lengths) / lengths
     return weights / weights.sum()
 
 
+def _parts_of_steps(weights: np.ndarray) -> np.ndarray:
+    """A step is in every later iterate, so the mixture has it with the sum of their weights."""
+    return np.cumsum(weights[::-1])[::-1]
+
+
+def _inner_products(*steps: np.ndarray) -> np.ndarray:
+    def of_share(share: slice) -> np.ndarray:
+        nothing = np.zeros((len(steps), len(steps)))
+        return sum((rows @ rows.T for _, rows in _stacked(steps, share)), nothing)
+
+    return sum(in_parallel(of_share, _shares(steps[0])))
+
+
 def _combination(weights: np.ndarray, *steps: np.ndarray) -> np.ndarray:
-    result = np.multiply(weights[0], steps[0], dtype=float)
-    for weight, step in zip(weights[1:], steps[1:], strict=True):
-        result += np.multiply(weight, step, dtype=float)
-    return result
+    result = np.empty(steps[0].size)
+
+    def fill(share: slice) -> None:
+        for some, rows in _stacked(steps, share):
+            result[some] = weights @ rows
+
+    in_parallel(fill, _shares(steps[0]))
+    return result.reshape(steps[0].shape, order="F")
 
 
-def _norms(norm: str, *steps: np.ndarray) -> np.ndarray:
-    merge = np.add if norm == "sum" else np.maximum
-    return np.array(
-        [[merge.reduce(abs(column), initial=0, dtype=float) for column in s.T] for s in steps]
-    )
+def _shares(step: np.ndarray) -> list[slice]:
+    """Of its numbers, one for each thread."""
+    return slices(step.size, threads_for(step.size))
+
+
+def _stacked(steps: tuple[np.ndarray, ...], share: slice) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few numbers at a time, in double precision, with a row for each step."""
+    flat = [step.ravel("F") for step in steps]
+    for start in range(share.start, share.stop, _AT_ONCE):
+        some = slice(start, min(start + _AT_ONCE, share.stop))
+        yield some, np.array([step[some] for step in flat], float)
+
+
+def _norms(merge: np.ufunc, *steps: np.ndarray) -> np.ndarray:
+    return np.array([merge.reduce(abs(step), initial=0, dtype=float) for step in steps])
