@@ -57,7 +57,7 @@ def job_context(
     graph, label = prepared.graph, settings.protected
     asked = settings if isinstance(settings, Findings) else Findings()
     columns = _read_columns(graph, settings, asked.controls)
-    groups = [columns[name] for name in settings.group_column if name in columns]
+    groups = [columns[name] for name in dict.fromkeys(settings.group_column) if name in columns]
     probabilities = None
     if asked.probability_column:
         probabilities = read_probabilities(graph, asked.probability_column)

@@ -6,7 +6,7 @@ To add one, declare its field in `results/sections/groups.py`, and write a funct
     def sinks(audited: Audited) -> Measurement[GroupColumns]:
         groups = audited.groups
         (counts,) = yield (groups.totals(audited.graph.out_degrees == 0),)
-        return {"sink_share": (counts / groups.sizes)[:-1]}  # the last code is the unlabelled
+        return {"sink_share": counts[:-1] / groups.sizes[:-1]}  # the unlabelled come last
 
 `yield` fetches small distributed values, in one Spark job for all metrics: see `measuring.py`.
 """

@@ -1,12 +1,17 @@
 """Why there is a gap: each figure against its definition, and on graphs with a planted cause."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 
+from fairspark.analyses import audit as auditing
+from fairspark.analyses.measurements import measure_audit
 from tests.analyses.test_audit import close, phis
 from tests.graphs import Example, blocks, graphs, published, random_graph
+from tests.harness import StagedBlocks
 
 # Chance range; trimmed ratio, median ratio, Gini, assortativity; the gap contributions of red and
 # of blue; the expected share within strata of ⌊log₂(out-degree + 1)⌋.
@@ -178,3 +183,31 @@ def test_the_error_bound_is_the_one_that_was_reached():
         labelled_mass = graph.dense.pagerank() @ graph.dense.labelled
         reached = summary["solves"][0]["error_bound"]
         assert summary["error_bound"] == pytest.approx(reached / labelled_mass, rel=1e-3)
+
+
+def test_all_the_measuring_is_one_job_that_fetches_nothing_the_size_of_the_graph(monkeypatch):
+    def fetched(count):
+        runner, looks, rng = StagedBlocks(3), [], np.random.default_rng(5)
+
+        def counted(values):
+            looks.append(gather(values))
+            return looks[-1]
+
+        def watched(*arguments):
+            with monkeypatch.context() as patched:
+                patched.setattr(runner, "gather", counted)
+                return measure_audit(*arguments)
+
+        gather = runner.gather
+        monkeypatch.setattr(auditing, "measure_audit", watched)
+        columns = {"group": rng.choice(["a", "b"], count), "x": rng.random(count)}
+        asked = dict.fromkeys(["controls", "score_column", "probability_column"], "x")
+        given = {"group_column": ["group", "x"], "intersect": True, **asked, **columns}
+        edges = followers(5, np.ones(count), 2)
+        found = audit(edges, 3, staged=runner, tolerance=1e-3, **given)
+        pd.testing.assert_frame_equal(found.groups, audit(edges, 3, tolerance=1e-3, **given).groups)
+        return looks
+
+    small, large = fetched(2000), fetched(10_000)
+    assert len(small) == len(large) == 1
+    assert len(pickle.dumps(large)) < 1.05 * len(pickle.dumps(small))
