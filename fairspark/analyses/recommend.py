@@ -1,43 +1,45 @@
 """Recommend changes to the graph, or report what the user's own would do."""
 
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
-import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
 from fairspark.analyses.findings import group_findings
-from fairspark.engine.array import Array, Distributed, gather_sums, map_blocks
+from fairspark.engine.array import Array, compute
 from fairspark.engine.program import Outcome
-from fairspark.links.changes import read_changes
-from fairspark.links.choice import Choice
-from fairspark.links.effects import edge_effects
-from fairspark.links.endings import ENDINGS, falls_short
-from fairspark.links.expected import expected_share
-from fairspark.links.listing import as_table
-from fairspark.links.optimum import choose_optimum, has_optimum
-from fairspark.links.prediction.baselines import baselines
-from fairspark.links.prediction.shortlist import modelled_rules
-from fairspark.links.rounds import choose_in_rounds
-from fairspark.links.rules import Rules, read_rules
-from fairspark.links.standing import Problem, Standing
-from fairspark.metrics import personal
+from fairspark.links import evaluate
+from fairspark.links.advice import choose
+from fairspark.links.changes import CHANGES, read_changes
+from fairspark.links.edits import as_table
+from fairspark.links.gainers import who_gains
+from fairspark.links.limits import LISTS, Limits, read_limits
+from fairspark.links.scoring.acceptance import TooFewExamplesError, train
+from fairspark.links.selection.greedy import Choice
+from fairspark.links.selection.reweighting import reweight
+from fairspark.links.state import EditedGraph, Problem, State
+from fairspark.metrics.personal import unfairness_of
+from fairspark.results.sections.links import ENDINGS, Effect, Recommendations, WhatIf, falls_short
 from fairspark.results.summary import Summary
 from fairspark.settings.jobs import RecommendSettings
-from fairspark.walks.walk import ordinary_walk
+
+SIDE_TABLES = LISTS | {"changes": CHANGES}
+LINK_TABLES = "recommendations", "edge_effects"
+TABLES = "groups", "weights", *LINK_TABLES
 
 
 def recommend(context: JobContext[RecommendSettings]) -> Outcome:
-    problem, changes = link_problem(context), context.side_tables.pop("changes", None)
-    rules = read_rules(context.graph, context.side_tables)
+    if context.settings.action == "reweight":
+        return _reweight(context)
+    problem = link_problem(context)
+    if "changes" in context.side_tables:
+        return _what_if(context, problem)
+    limits, counts = read_limits(context.graph, context.settings, context.side_tables)
     with context.stopwatch.stage("solve"):
-        start = problem.solve()
+        start = State.original(problem)
     with context.stopwatch.stage("recommend"):
-        if changes is not None:
-            return _what_if(context, start, changes)
-        advice = recommendations(problem, rules, start)
-    return group_findings(context, start.pagerank[:, 0]) | advice
+        advice = _recommendations(start, limits, counts)
+    return group_findings(context, start.pagerank) | advice
 
 
 def recommendations_for(context: JobContext[Any], pagerank: Array, masses: Array) -> Outcome:
@@ -45,88 +47,112 @@ def recommendations_for(context: JobContext[Any], pagerank: Array, masses: Array
 
     `masses` has the columns of `Targets.protected_and_labelled`, under each node's own walk.
     """
-    problem = link_problem(context)
-    walk = ordinary_walk(context.graph, context.settings.jump_probability)
-    rules = read_rules(context.graph, context.side_tables)
-    return recommendations(problem, rules, problem.standing(walk, pagerank[:, None], masses))
-
-
-def link_problem(context: JobContext[Any]) -> Problem:
-    return Problem(
-        context.graph,
-        context.targets,
-        context.settings,
-        context.solver,
-        context.settings.jump_probability,
+    limits, counts = read_limits(context.graph, context.settings, context.side_tables)
+    return _recommendations(
+        State.original(link_problem(context), (pagerank, masses)), limits, counts
     )
 
 
-def recommendations(problem: Problem, rules: Rules, start: Standing) -> Outcome:
-    settings = problem.settings
-    given_rules, model = rules, None
-    if settings.acceptance == "model":
-        rules, model = modelled_rules(problem, rules, start)
-    choose = choose_optimum if has_optimum(problem, rules) else choose_in_rounds
-    choice = choose(problem, rules, start)
-    facts = {
-        "count": choice.count,
-        "share_before": start.share,
-        "share_after": choice.standing.share,
-        "stopped": choice.stopped,
-        "message": _message(problem, choice),
-        "rounds": choice.rounds,
-        **({"side_tables": rules.counts} if rules.counts else {}),
-    }
-    numbers = ["gain", "round", "weight"]
-    if rules.has_probabilities:
-        numbers.append("probability")
-    if rules.has_probabilities and choice.count and settings.action == "add":
-        facts["expected_share"] = expected_share(problem, start, choice.moves)
-        (accepted,) = gather_sums(map_blocks(np.sum, choice.moves["probability"]))
-        facts["mean_acceptance"] = accepted / choice.count
-    if model:
-        facts["acceptance_model"] = asdict(model)
-    if settings.baselines:
-        facts["baselines"] = baselines(problem, given_rules, start, choice, model)
+def link_problem(context: JobContext[Any]) -> Problem:
+    settings = context.settings
+    return Problem(
+        context.graph, context.targets, settings, context.solver, settings.jump_probability
+    )
+
+
+def _recommendations(start: State, limits: Limits, counts: dict[str, dict[str, int]]) -> Outcome:
+    graph, settings = limits.graph, limits.settings
+    model = train(graph, settings) if settings.acceptance == "model" else None
+    choice = choose(limits, start, model)
+    found = Recommendations(
+        **vars(_effect(start, choice.state, bool(choice.count))),
+        count=choice.count,
+        stopped=choice.stopped,
+        message=_message(start.problem, choice),
+        rounds=choice.rounds,
+        search_exact=choice.search_exact,
+        side_tables=counts or None,
+        acceptance_model=model,
+    )
+    has_probabilities = limits.has_probabilities or model is not None
+    if has_probabilities and choice.count and settings.action == "add":
+        expected = evaluate.expected_share(start, choice.edits)
+        mean = float(choice.edits["probability"].sum()) / choice.count
+        found = replace(found, expected_share=expected, mean_acceptance=mean)
     if settings.objective == "personalized":
-        after = problem.solve(choice.moves, choice.standing)
-        facts |= _before_and_after(problem, start, after)
-    tables = {"recommendations": as_table(problem.graph, choice.moves, choice.count, numbers)}
+        after = choice.state.masses_after(choice.state.edited)
+        spreads = compute(*(abs(state.values).sum() / graph.node_count for state in (start, after)))
+        found = replace(
+            found,
+            **_personalized(start, after),
+            personalized_spread_before=float(spreads[0]),
+            personalized_spread_after=float(spreads[1]),
+        )
+    if settings.baselines:
+        with suppress(TooFewExamplesError):
+            model = model if has_probabilities else train(graph, settings)
+        found = replace(found, baselines=evaluate.baselines(limits, start, choice, model))
+    numbers = ["gain", "round", "weight"] + ["probability"] * has_probabilities
+    tables = {"recommendations": as_table(graph, choice.edits, choice.count, numbers)}
     if settings.edge_effects:
-        tables["edge_effects"] = edge_effects(problem, start)
-    return Outcome(Summary(recommendations=facts), tables)
+        tables["edge_effects"], exact = evaluate.edge_effects(start)
+        found = replace(found, edge_effects_exact=exact)
+    return Outcome(Summary(recommendations=found), tables)
 
 
-def _what_if(
-    context: JobContext[Any],
-    start: Standing,
-    changes: Distributed[pa.Table],
-) -> Outcome:
-    problem = link_problem(context)
-    moves, counts = read_changes(context.graph, start, changes)
-    after = problem.solve(moves, start)
-    what_if = {"changes": counts, **_before_and_after(problem, start, after)}
-    found = group_findings(context, start.pagerank[:, 0], after=after.pagerank[:, 0])
-    return found | Outcome(Summary(what_if=what_if))
+def _what_if(context: JobContext[RecommendSettings], problem: Problem) -> Outcome:
+    with context.stopwatch.stage("solve"):
+        start = State.original(problem)
+    with context.stopwatch.stage("recommend"):
+        edits, counts = read_changes(start.edited, context.side_tables["changes"])
+        after = start.after(EditedGraph.by(problem, edits, "rewire"))
+        found = WhatIf(**vars(_effect(start, after)) | _personalized(start, after), changes=counts)
+    groups = group_findings(context, start.pagerank, after=after.pagerank)
+    return groups | Outcome(Summary(what_if=found))
+
+
+def _reweight(context: JobContext[RecommendSettings]) -> Outcome:
+    settings = context.settings
+    with context.stopwatch.stage("recommend"):
+        found = reweight(
+            context.graph,
+            context.targets,
+            context.solver,
+            settings.jump_probability,
+            max_reweight=settings.max_reweight,
+            maximize=settings.objective == "maximize",
+        )
+    weights = Outcome(Summary(reweighting=found.summary), {"weights": found.weights})
+    return group_findings(context, found.before) | weights
+
+
+def _effect(before: State, after: State, changed: bool = True) -> Effect:
+    targets, tolerance = before.problem.targets, before.problem.solver.tolerance
+    return Effect(
+        **vars(who_gains(targets, before.pagerank, after.pagerank, tolerance)) if changed else {},
+        share_before=before.share,
+        share_after=after.share,
+        ratio_before=before.share / targets.phi,
+        ratio_after=after.share / targets.phi,
+    )
+
+
+def _personalized(before: State, after: State) -> dict[str, Any]:
+    problem, found = before.problem, {}
+    for when, state in (("before", before), ("after", after)):
+        figures = unfairness_of(
+            problem.targets, state.masses, problem.jump_probability, problem.solver.tolerance
+        )
+        found[f"wasserstein_{when}"] = figures.wasserstein
+        found[f"mean_absolute_gap_{when}"] = figures.mean_absolute_gap
+    return found
 
 
 def _message(problem: Problem, choice: Choice) -> str:
-    message = ENDINGS[choice.stopped]
-    if falls_short(problem.settings.objective, choice.stopped):
-        gap = problem.targets.phi - choice.standing.share
+    message, objective = ENDINGS[choice.stopped], problem.settings.objective
+    if objective == "broad" and choice.stopped == "candidates":
+        message = "No further candidate that was considered would help the group broadly."
+    if falls_short(objective, choice.stopped):
+        gap = problem.targets.phi - choice.state.share
         message += f" The share is still {gap:.6f} below its target."
     return message
-
-
-def _before_and_after(problem: Problem, before: Standing, after: Standing) -> dict[str, float]:
-    targets = problem.targets
-    found: dict[str, float] = {}
-    for when, standing in (("before", before), ("after", after)):
-        figures = {"share": standing.share, "ratio": standing.share / targets.phi}
-        figures |= vars(
-            personal.unfairness_of(
-                targets, standing.masses, problem.jump_probability, problem.solver.tolerance
-            )
-        )
-        found |= {f"{name}_{when}": figure for name, figure in figures.items()}
-    return found

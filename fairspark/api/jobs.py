@@ -8,12 +8,13 @@ from fairspark.analyses.audit import audit as audit_analysis
 from fairspark.analyses.rank import SIDE_TABLES as RANK_SIDE_TABLES
 from fairspark.analyses.rank import TABLES as RANK_TABLES
 from fairspark.analyses.rank import rank as rank_analysis
+from fairspark.analyses.recommend import SIDE_TABLES as RECOMMEND_SIDE_TABLES
+from fairspark.analyses.recommend import TABLES as RECOMMEND_TABLES
 from fairspark.analyses.recommend import recommend as recommend_analysis
 from fairspark.api.keywords import Table, with_keywords
 from fairspark.api.pipeline import Job, run
 from fairspark.api.result import Result
-from fairspark.links.changes import CHANGES
-from fairspark.links.rules import SIDE_TABLES
+from fairspark.links.limits import LISTS
 from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ AUDIT = Job(
     "audit",
     AuditSettings,
     audit_analysis,
-    SIDE_TABLES,
+    LISTS,
     ("nodes", *_ALWAYS, *_LINKS),
 )
 RANK = Job(
@@ -40,8 +41,8 @@ RECOMMEND = Job(
     "recommend",
     RecommendSettings,
     recommend_analysis,
-    SIDE_TABLES | {"changes": CHANGES},
-    (*_ALWAYS, *_LINKS),
+    RECOMMEND_SIDE_TABLES,
+    (*RECOMMEND_TABLES, "rejected"),
 )
 
 

@@ -1,1 +1,1 @@
-"""Which edges to add, remove or rewire for a fairer PageRank."""
+"""Changes to the links that make PageRank fair: candidates are found, scored and selected."""

@@ -1,27 +1,25 @@
 """A user's own table of edges to add and remove."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fairspark.engine.array import Distributed, gather, map_blocks
-from fairspark.engine.lookup import at_own, deliver
+from fairspark.engine.lookup import at_own
 from fairspark.errors import InputError
-from fairspark.graph.graph import Graph
 from fairspark.graph.side import SideTable
-from fairspark.links.gains import new_weight
-from fairspark.links.moves import (
+from fairspark.links.arrays import leading, pair_codes
+from fairspark.links.edits import (
     NOBODY,
-    Moves,
-    edge_weights,
-    leading,
-    new_moves,
-    pair_codes,
+    Edits,
+    new_edits,
+    places_of,
+    to_sources,
     updated,
+    with_fields,
 )
-from fairspark.links.standing import Standing
+from fairspark.links.state import EditedGraph
 
 CHANGES = SideTable(
     ids=("src", "dst"), numbers=("weight",), words=("action",), optional_ids=("old_dst",)
@@ -34,30 +32,30 @@ _REFUSALS = {
 
 
 def read_changes(
-    graph: Graph, start: Standing, table: Distributed[pa.Table]
-) -> tuple[Moves, dict[str, int]]:
+    original: EditedGraph, table: Distributed[pa.Table]
+) -> tuple[Edits, dict[str, int]]:
     """The rows that change something, and a count of all."""
-    count = graph.blocks.count
-    listed = map_blocks(_listed, table)
-    moves = listed["moves"]
-    weights = map_blocks(new_weight, at_own(start.facts, moves["src"]), graph.mean_weight)
-    moves = map_blocks(_with_missing_weights, moves, weights)
-    if graph.undirected:
-        moves = map_blocks(_from_lower_key, moves)
-        moves = deliver(map_blocks(np.mod, moves["src"], count), moves)
-    sifted = map_blocks(_sifted, moves, edge_weights(graph, graph.edges, moves, "new"))
-    counts = sum(gather(listed["counts"] + sifted["counts"])[0], Counter[str]())
+    graph, listed = original.graph, map_blocks(_listed, table)
+    rows = listed[0]
+    usual = at_own(original.new_weights, rows["src"])
+    rows = with_fields(rows, weight=np.where(np.isnan(rows["weight"]), usual, rows["weight"]))
+    if graph.undirected:  # so that both spellings of a pair meet in one block
+        ends = rows["src"], rows["new"]
+        rows = to_sources(with_fields(rows, src=np.minimum(*ends), new=np.maximum(*ends)))
+    exist = places_of(graph, graph.edges, rows["src"], rows["new"]) >= 0
+    effective = map_blocks(_effective, rows, exist)
+    counts = sum(gather(listed[1] + effective[1])[0], Counter[str]())
     for problem, cause in _REFUSALS.items():
         if counts[problem]:
             raise InputError(f"{counts[problem]:,} row(s) of --changes {cause}.")
     if not counts["added"] + counts["removed"]:
         found = ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items())
         raise InputError(f"No row of --changes changes the graph ({found or 'it is empty'}).")
-    return sifted["moves"], dict(counts)
+    return effective[0], dict(counts)
 
 
-def _listed(table: pa.Table) -> dict[str, Any]:
-    """A move for each edge, in `new`, whose gain is 1 to add it and -1 to remove it."""
+def _listed(table: pa.Table) -> tuple[np.ndarray, Counter[str]]:
+    """An edit for each edge, in `new`, whose gain is 1 to add it and -1 to remove it."""
     src, dst, old = (table[name].to_numpy() for name in ("src", "dst", "old_dst"))
     action, weight = _optional(table, "action", "add"), _optional(table, "weight", np.nan)
     rewired, removed = action == "rewire", action == "remove"
@@ -69,9 +67,9 @@ def _listed(table: pa.Table) -> dict[str, Any]:
     )
     if "weight" in table.column_names:
         counts["bad_weights"] = int((~removed & ~((weight > 0) & np.isfinite(weight))).sum())
-    moves = new_moves(src, new=dst, weight=weight, gain=np.where(removed, -1, 1))
-    moved_away = updated(moves, new=old, gain=-1)[known & rewired]
-    return {"moves": np.concatenate([moves[known], moved_away]), "counts": counts}
+    edits = new_edits(src, dst, weight=weight, gain=np.where(removed, -1, 1))
+    moved_away = updated(edits, new=old, gain=-1)[known & rewired]
+    return np.concatenate([edits[known], moved_away]), counts
 
 
 def _optional(table: pa.Table, name: str, default: str | float) -> np.ndarray:
@@ -80,25 +78,13 @@ def _optional(table: pa.Table, name: str, default: str | float) -> np.ndarray:
     return table[name].fill_null(default).to_numpy()
 
 
-def _with_missing_weights(moves: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return updated(moves, weight=np.where(np.isnan(moves["weight"]), weights, moves["weight"]))
-
-
-def _from_lower_key(moves: np.ndarray) -> np.ndarray:
-    return updated(
-        moves,
-        src=np.minimum(moves["src"], moves["new"]),
-        new=np.maximum(moves["src"], moves["new"]),
-    )
-
-
-def _sifted(moves: np.ndarray, existing: np.ndarray) -> dict[str, Any]:
+def _effective(edits: np.ndarray, exist: np.ndarray) -> tuple[np.ndarray, Counter[str]]:
     """Of a repeated addition, the heaviest row counts."""
-    codes = pair_codes(moves["src"], moves["new"])
-    order = np.lexsort((-moves["weight"], moves["gain"], codes))
-    moves, existing, codes = moves[order], existing[order], codes[order]
-    first, adds = leading(codes, 1), moves["gain"] > 0
-    added, removed = first & adds & (existing == 0), first & ~adds & (existing > 0)
+    codes = pair_codes(edits["src"], edits["new"])
+    order = np.lexsort((-edits["weight"], edits["gain"], codes))
+    edits, exist, codes = edits[order], exist[order], codes[order]
+    first, adds = leading(codes, 1), edits["gain"] > 0
+    added, removed = first & adds & ~exist, first & ~adds & exist
     counts = Counter(
         added=int(added.sum()),
         removed=int(removed.sum()),
@@ -107,5 +93,5 @@ def _sifted(moves: np.ndarray, existing: np.ndarray) -> dict[str, Any]:
         repeated=int((~first).sum()),
         contradictions=int((~first & (adds != np.roll(adds, 1))).sum()),
     )
-    removals = updated(moves, old=moves["new"], new=NOBODY, weight=existing)
-    return {"moves": np.concatenate([moves[added], removals[removed]]), "counts": counts}
+    removals = updated(edits, old=edits["new"], new=NOBODY)
+    return np.concatenate([edits[added], removals[removed]]), counts

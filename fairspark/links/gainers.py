@@ -7,16 +7,17 @@ from fairspark.engine.sorting import Sorting
 from fairspark.results.sections.links import CHANGE_EDGES, WhoGains
 from fairspark.walks.targets import Targets
 
-_ROUNDING = 1e-10  # a smaller relative change is no change
 
+def who_gains(targets: Targets, before: Array, after: Array, tolerance: float = 1e-6) -> WhoGains:
+    """From the vectors of all nodes' scores before and after.
 
-def who_gains(targets: Targets, before: Array, after: Array) -> WhoGains:
-    """From the vectors of all nodes' scores before and after."""
+    A relative change within the solver's tolerance could be its error, so it counts as none.
+    """
     members = targets.groups.codes == targets.protected
     count = int(targets.groups.sizes[targets.protected])
     gains = (after - before)[members]
     changes = gains / before[members]
-    changes = np.where(abs(changes) > _ROUNDING, changes, 0.0)
+    changes = np.where(abs(changes) > tolerance, changes, 0.0)
     rising = Sorting(changes).arrange(changes)
     lengths = all_gather(map_blocks(len, rising))
     gaining, losing, middle, largest, net, histogram = compute(

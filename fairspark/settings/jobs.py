@@ -57,6 +57,8 @@ class AuditSettings(Findings, Links, AuditMonitoring, GraphSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_gate_on(has_controls=bool(self.controls))
+        if self.action == "reweight":
+            raise InputError("--action reweight is for the job recommend.")
         self.check_links()
 
 
@@ -89,3 +91,5 @@ class RecommendSettings(Links, GraphSettings):
         self.check_links()
         if self.changes and (self.candidates or self.sources):
             raise InputError("--changes is applied as it is: leave out --candidates and --sources.")
+        if self.changes and self.action == "reweight":
+            raise InputError("--changes is applied as it is: leave out --action reweight.")

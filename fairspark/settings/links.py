@@ -28,7 +28,7 @@ class Links:
         None, "A table of id: these nodes are at neither end of a recommendation."
     )
     objective: Literal["broad", "parity", "maximize", "personalized"] = option(
-        "parity",
+        "broad",
         "Raise the share to its target by links that lift the group's members widely (broad), or "
         "by the fewest links (parity); raise it as far as the budget allows (maximize); or move "
         "each source's own personalized share towards the overall one (personalized).",
@@ -38,7 +38,8 @@ class Links:
     )
     max_reweight: float | None = option(
         None,
-        "With --action reweight: each edge's probability stays within a factor of 1 ± this.",
+        "With --action reweight: the most that an edge's probability may change, as a part of "
+        "itself. By default, as little as reaches the target.",
         gt=0,
         le=1,
     )
@@ -65,6 +66,10 @@ class Links:
     )
     seed: int = option(0, "The seed of the acceptance model and of the random baseline.", ge=0)
 
+    @property
+    def stops_at_target(self) -> bool:
+        return self.objective in ("broad", "parity")
+
     def check_links(self) -> None:
         if self.top_k != "all" and self.top_k < 0:
             raise InputError(f"--top-k is {self.top_k}: give a count from 0, or 'all'.")
@@ -74,3 +79,17 @@ class Links:
             raise InputError("--acceptance model and --baselines go with --action add only.")
         if self.max_reweight is not None and self.action != "reweight":
             raise InputError("--max-reweight goes with --action reweight only.")
+        if self.action == "reweight":
+            self._check_reweighting()
+
+    def _check_reweighting(self) -> None:
+        lists = self.sources, self.candidates, self.blocked_nodes, self.blocked_pairs
+        if any(lists) or self.edge_effects:
+            raise InputError(
+                "--action reweight may change every edge: leave out --sources, --candidates, "
+                "--blocked-nodes, --blocked-pairs and --edge-effects."
+            )
+        if self.objective == "personalized":
+            raise InputError("--action reweight does not go with --objective personalized.")
+        if self.objective == "maximize" and self.max_reweight is None:
+            raise InputError("--action reweight with --objective maximize needs --max-reweight.")

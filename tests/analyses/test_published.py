@@ -97,7 +97,7 @@ def test_budget_per_source(job, name):
 
 @pytest.mark.parametrize(("name", "most"), [("blogs", 7), ("twitter", 27), ("dblp_gender", 495)])
 def test_parity_takes_few_edges(job, name, most):
-    found = job(name, top_k="all").summary
+    found = job(name, top_k="all", objective="parity").summary
     *_, before, after = found["recommendations"]["rounds"]
     assert before["share"] < found["phi"] <= after["share"]
     assert after["edges"] <= most

@@ -5,11 +5,12 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from fairspark import InputError
 from tests.graphs import Example, blocks, graphs, random_graph
+from tests.links.running import allowed_pairs
 
 hops = st.sampled_from([1, 2, 3, "any"])
 actions = st.sampled_from(["add", "remove", "rewire"])
@@ -21,6 +22,11 @@ def pairs(dense, table):
         (dense.index[src], dense.index[dst])
         for src, dst in zip(table["src"], table["dst"], strict=True)
     ]
+
+
+def removable(graph):
+    listed = np.isin(graph.dense.ids, graph.nodes["id"])
+    return (graph.dense.weights > 0) & listed & listed[:, None]
 
 
 def first_order_gains(dense):
@@ -39,17 +45,20 @@ def first_order_gains(dense):
     st.integers(1, 3),
     st.sampled_from([None, 1, 2]),
     st.sampled_from(["first-order", "exact"]),
+    st.sampled_from(["broad", "parity"]),
 )
-def test_moves_keep_the_rules_and_the_share_is_recomputed(
-    graph, blocks, hops, action, per_source, per_target, gains
+def test_edits_keep_the_rules_and_the_share_is_recomputed(
+    graph, blocks, hops, action, per_source, per_target, gains, objective
 ):
     limits = {"hops": hops, "per_source": per_source, "per_target": per_target, "top_k": 5}
-    found = graph.run("recommend", blocks=blocks, action=action, gains=gains, phi=0.9, **limits)
+    how = {"action": action, "gains": gains, "objective": objective, "phi": 0.9}
+    found = graph.run("recommend", blocks=blocks, **how, **limits)
     dense, table, facts = graph.dense, found.recommendations, found.summary["recommendations"]
+    assume(len(table))
     chosen = pairs(dense, table)
     assert list(table["rank"]) == list(range(1, facts["count"] + 1))
     assert len(set(map(frozenset if graph.undirected else tuple, chosen))) == len(chosen) <= 5
-    allowed = dense.weights > 0 if action == "remove" else dense.within(hops)
+    allowed = removable(graph) if action == "remove" else allowed_pairs(graph, hops)
     assert all(allowed[pair] for pair in chosen)
     assert (table["src"].value_counts() <= per_source).all()
     assert (table["dst"].value_counts() <= (per_target or 5)).all()
@@ -64,7 +73,7 @@ def test_each_source_offers_its_best_first_order_gain(graph, blocks, hops):
     found = graph.run(
         "recommend", blocks=blocks, hops=hops, objective="maximize", score_once=True, per_source=2
     )
-    gains = np.where(dense.within(hops), first_order_gains(dense), 0)
+    gains = np.where(allowed_pairs(graph, hops), first_order_gains(dense), 0)
     best = np.sort(gains)[:, -2:].ravel()
     assert list(found.recommendations["gain"]) == near(sorted(best[best > 1e-11], reverse=True))
     assert [gains[pair] for pair in pairs(dense, found.recommendations)] == near(
@@ -79,6 +88,7 @@ def test_exact_gains_equal_recomputation(graph, blocks, action):
     table = graph.run(
         "recommend", blocks=blocks, action=action, gains="exact", **once
     ).recommendations
+    assume(len(table))
     for row in range(len(table)):
         after = dense.share("a", dense.changed(table[row : row + 1]))
         assert table["gain"][row] == near(after - dense.share("a"))
@@ -87,7 +97,7 @@ def test_exact_gains_equal_recomputation(graph, blocks, action):
 @given(graphs(size=st.integers(7, 11)), blocks, st.sampled_from(["add", "remove"]))
 def test_the_best_exact_move_is_the_best_of_all(graph, blocks, action):
     dense = graph.dense
-    allowed = dense.within(2) if action == "add" else dense.weights > 0
+    allowed = allowed_pairs(graph, 2) if action == "add" else removable(graph)
     best = max((dense.gain("a", i, **{action: j}) for i, j in np.argwhere(allowed)), default=0)
     found = graph.run(
         "recommend", blocks=blocks, action=action, gains="exact", objective="maximize", top_k=1
@@ -107,7 +117,7 @@ def test_the_optimum_equals_exhaustive_search(graph, blocks, hops):
         [
             [(i, j) for j in targets]
             for count in range(3)
-            for targets in combinations(np.flatnonzero(dense.within(hops)[i]), count)
+            for targets in combinations(np.flatnonzero(allowed_pairs(graph, hops)[i]), count)
         ]
         for i in sources
     ]
@@ -134,12 +144,13 @@ def test_the_optimum_equals_exhaustive_search(graph, blocks, hops):
     assert found.recommendations["gain"].sum() == near(facts["share_after"] - facts["share_before"])
 
 
-@given(graphs(size=st.integers(15, 30)), blocks)
-def test_parity_stops_at_the_first_edge_that_reaches_it(graph, blocks):
+@given(graphs(size=st.integers(15, 30)), blocks, st.sampled_from(["broad", "parity"]))
+def test_the_last_edge_is_the_first_that_reaches_the_target(graph, blocks, objective):
     dense = graph.dense
     phi = min(dense.share("a") + 0.04, 0.999)
-    found = graph.run("recommend", blocks=blocks, phi=phi, top_k="all")
+    found = graph.run("recommend", blocks=blocks, phi=phi, top_k="all", objective=objective)
     facts, table = found.summary["recommendations"], found.recommendations
+    assume(len(table))
     assert dense.share("a", dense.changed(table[:-1])) < phi
     assert (facts["stopped"] == "parity") == (facts["share_after"] >= phi)
 
@@ -155,7 +166,7 @@ def test_ties_go_to_the_lower_ids():
     nodes = pd.DataFrame({"id": [1, 3, 4, 5, 7, 8, 9], "group": list("bbbbaaa")})
     table = (
         Example(edges, nodes)
-        .run("recommend", blocks=3, score_once=True, top_k=3, phi=0.9)
+        .run("recommend", blocks=3, score_once=True, top_k=3, phi=0.9, objective="parity")
         .recommendations
     )
     assert list(zip(table["src"], table["dst"], strict=True)) == [(1, 7), (3, 7), (4, 7)]
@@ -180,7 +191,8 @@ def test_sources_that_are_not_looked_at_could_not_have_won(blocks, monkeypatch):
     graph = random_graph(2, 400, 3, unlabelled=True, density=1.2)
     once = {"objective": "maximize", "score_once": True, "top_k": 4, "hops": 1, "blocks": blocks}
     expected = graph.run("recommend", **once).recommendations
-    monkeypatch.setattr("fairspark.links.offers._FIRST_SOURCES", -27)
+    assert len(expected) == 4
+    monkeypatch.setattr("fairspark.links.scoring.scorer.Scorer.first_sources", -30)
     pd.testing.assert_frame_equal(graph.run("recommend", **once).recommendations, expected)
 
 
@@ -192,7 +204,7 @@ def test_personalized_moves_each_source_towards_the_overall_share(graph, blocks)
     ).recommendations
     above = dense.personalized() @ (dense.members("a") - dense.share("a") * dense.labelled) > 1e-9
     scores = np.where(
-        dense.within(2), first_order_gains(dense) * np.where(above, -1, 1)[:, None], 0
+        allowed_pairs(graph, 2), first_order_gains(dense) * np.where(above, -1, 1)[:, None], 0
     )
     best = scores.max(axis=1)
     assert [scores[pair] for pair in pairs(dense, table)] == near(
@@ -207,7 +219,7 @@ def test_personalized_moves_each_source_towards_the_overall_share(graph, blocks)
 )
 def test_probabilities_weigh_the_gains(graph, blocks, gains):
     dense = graph.dense
-    allowed = np.argwhere(dense.within("any"))[::3]
+    allowed = np.argwhere(allowed_pairs(graph, "any"))[::3]
     chances = np.random.default_rng(0).random(len(allowed))
     listed = pd.DataFrame(
         np.array(dense.ids, object)[allowed].tolist(), columns=["src", "dst"]
@@ -251,7 +263,7 @@ def test_blocklists_hold(undirected, gains):
 @pytest.mark.parametrize("blocks", [1, 2, 3])
 def test_a_pair_whose_two_directions_cancel_is_not_recommended(blocks):
     graph = random_graph(71, 7, density=0.7, undirected=True)
-    found = graph.run("recommend", blocks=blocks, phi=0.8, tolerance=1e-8)
+    found = graph.run("recommend", blocks=blocks, phi=0.8, tolerance=1e-8, objective="parity")
     assert found.summary["recommendations"]["stopped"] == "candidates"
     assert found.recommendations.empty
 
@@ -270,8 +282,7 @@ def test_edge_effects_are_the_extremes_of_removal(graph, blocks):
 @given(graphs(size=st.integers(12, 20), density=2.0), blocks, actions)
 def test_what_if_agrees_with_the_recommendations_it_is_given(graph, blocks, action):
     advised = graph.run("recommend", action=action, objective="maximize", top_k=4)
-    if advised.recommendations.empty:
-        return
+    assume(len(advised.recommendations))
     columns = ["src", "dst", "action", "weight", *(["old_dst"] if action == "rewire" else [])]
     checked = graph.run("recommend", blocks=blocks, changes=advised.recommendations[columns])
     after = graph.dense.share("a", graph.dense.changed(advised.recommendations))
@@ -287,9 +298,9 @@ TRIANGLE = Example(
 
 def test_unusable_candidates_are_counted():
     listed = pd.DataFrame({"src": [1, 1, 2, 2, 3, 8], "dst": [2, 9, 1, 1, 3, 1]})
-    found = TRIANGLE.run("recommend", blocks=2, candidates=listed, phi=0.9).summary[
-        "recommendations"
-    ]
+    found = TRIANGLE.run(
+        "recommend", blocks=2, candidates=listed, phi=0.9, objective="parity"
+    ).summary["recommendations"]
     counts = {
         "rows": 6,
         "unknown_nodes": 2,

@@ -1,0 +1,1 @@
+"""Which edits are worth scoring, found without listing all that are allowed."""

@@ -1,1 +1,0 @@
-"""Which links are likely: the acceptance model, and ordinary recommenders to compare with."""

@@ -1,0 +1,1 @@
+"""What an edit is worth: its gain in share, its breadth, or how likely it looks."""

@@ -1,0 +1,138 @@
+"""Scores for links that lift the group's members widely.
+
+The share is a sum, so the cheapest way to raise it is a rank trap: send mass to a few members who
+link only to each other. That takes it from everyone else, the rest of the group included.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from fairspark.engine.array import Array, all_reduce, compute, map_blocks
+from fairspark.engine.lookup import at_own, fetch
+from fairspark.links.arrays import together
+from fairspark.links.candidates.nearby import best_nearby
+from fairspark.links.edits import Edits, with_fields
+from fairspark.links.gainers import who_gains
+from fairspark.links.limits import Limits
+from fairspark.links.scoring.exact import Exact
+from fairspark.links.scoring.first_order import FirstOrder
+from fairspark.links.scoring.scorer import Shortlist
+from fairspark.links.state import Problem, State
+
+_LIFT = 1.5
+_PASSES = 5  # the values only order the candidates, so they need not converge
+_SMALLEST, _TIERS = 1 / 16, 40  # tier t holds flows up to 2^t / 16 of the average score
+
+
+class ByOtherValues(FirstOrder):
+    """An edit must raise the share, but scores its gain in the values of `aim`."""
+
+    def scored(self, edits: Edits) -> Edits:
+        weights = self.weights_of(edits)
+        gains, scores = (self.gains(edits, weights, nodes) for nodes in (self.nodes, self.aim))
+        scores = np.where(gains > 0, scores * self.chances(edits), 0.0)
+        return with_fields(edits, weight=weights, gain=gains, score=scores)
+
+    def finished(self, chosen: np.ndarray) -> np.ndarray:
+        if self.settings.gains == "exact":
+            return Exact(self.problem, self.state).with_exact_gains(chosen)
+        return chosen
+
+
+class Broad(ByOtherValues):
+    """An edit scores what it adds to Σ log p_i over the members.
+
+    That is proportional fairness (Kelly, Maulloo and Tan, 1998): doubling a small score counts as
+    much as doubling a large one. Its gradient is the first-order gain with the values Q(1_R / p).
+    Two rules cover what first order does not see:
+
+    - No target is lifted beyond its original score times 1.5 · (target share / original share).
+    - A sink's first edge takes all that it used to spread over everyone. So sinks are sources only
+      when no other is left, and the median member has gained more than the group still lacks.
+    """
+
+    has_rivals = True
+    first_sources = 0
+
+    def __init__(self, problem: Problem, state: State, start: State) -> None:
+        super().__init__(problem, state)
+        self.start, self.is_bound = start, False
+        gamma, count = problem.jump_probability, problem.graph.node_count
+        members = problem.targets.groups.codes == problem.targets.protected
+        weights = (members / (count * state.pagerank))[:, None]
+        # Far from a node, these values are about proportional to its mass on the group.
+        mean_weight = problem.targets.groups.sizes[problem.targets.protected] / count
+        values = state.masses[:, :1] * (mean_weight / (state.share * state.labelled_mass))
+        for _ in range(_PASSES):
+            values = gamma * weights + state.edited.walk.backward(values)
+        self.aim = self.nodes_with(values[:, 0])
+        lift = _LIFT * problem.targets.phi / start.share
+        self.headroom = lift * start.pagerank - state.pagerank
+        # A source is searched among the targets that have room for the largest flow of its tier.
+        unit, flows = _SMALLEST / count, (1 - gamma) * state.pagerank * self.moved
+        self.tiers = np.ceil(np.log2(np.maximum(flows / unit, 1))).astype(np.int8)
+        self.target_tiers = np.floor(np.log2(np.maximum(self.headroom / unit, 0.5))).astype(np.int8)
+
+    @cached_property
+    def promise(self) -> Array:  # type: ignore[override]
+        values = self.aim["value"]
+        highest = values.max(initial=0)
+        if self.settings.action != "remove":
+            by_tier = all_reduce(map_blocks(_highest, self.target_tiers, values), np.maximum)
+            highest = by_tier[self.tiers]
+        return self.promise_within(values.min(initial=np.inf), highest)
+
+    def shortlists(self, limits: Limits, wanted: int, quota: int) -> Iterator[Shortlist]:
+        sinks, found = self.state.edited.out_links[0] == 0, 0
+        for edits, ceiling in super().shortlists(limits.only(~sinks), wanted, quota):
+            found += len(edits)
+            yield Shortlist(edits, ceiling if found else np.inf)
+        if not found and self._can_afford_sinks():
+            yield from super().shortlists(limits.only(sinks), wanted, quota)
+
+    def _can_afford_sinks(self) -> bool:
+        targets = self.problem.targets
+        median = who_gains(targets, self.start.pagerank, self.state.pagerank).median_change
+        return (median or 0) > targets.phi / self.state.share - 1
+
+    def search(self, limits: Limits, width: int) -> Edits:
+        (sizes,) = compute(np.bincount(self.tiers[limits.sources], None, _TIERS))
+        found = []
+        for tier in np.flatnonzero(sizes).tolist() or [0]:
+            within = replace(limits, targets=limits.targets & (self.target_tiers >= tier))
+            sources = within.only(self.tiers == tier)
+            found.append(best_nearby(sources, self.aim["value"], width, widen=False))
+        return together(*found)
+
+    def scored(self, edits: Edits) -> Edits:
+        edits, lifts = super().scored(edits), 0.0
+        if self.settings.action != "remove":
+            src, weights = at_own(self.nodes, edits["src"]), edits["weight"]
+            moved = weights / (src["weight"] + weights * (self.settings.action == "add"))
+            flows = (1 - self.problem.jump_probability) * src["pagerank"] * moved
+            lifts = flows / np.maximum(fetch(edits["new"], self.headroom), flows / 2)
+        return with_fields(edits, lift=lifts, score=np.where(lifts <= 1, edits["score"], 0.0))
+
+
+class BroadUndirected(ByOtherValues):
+    """A new undirected edge scores the group's gain, less half of its ends' own.
+
+    Undirected PageRank is close to degree, so there are no traps. But a new edge's two ends can
+    take their gain from all other members, who gain only if the edge also brings mass their way.
+    """
+
+    def __init__(self, problem: Problem, state: State) -> None:
+        super().__init__(problem, state)
+        members = problem.targets.groups.codes == problem.targets.protected
+        own = problem.jump_probability * members
+        self.aim = with_fields(self.nodes, value=self.nodes["value"] - own / 2)
+
+
+def _highest(tiers: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each tier, the highest value of a target in that tier or above."""
+    highest = np.zeros(_TIERS + 1)  # the last is for tier -1: no room for any flow
+    np.maximum.at(highest, np.minimum(tiers, _TIERS - 1), values)
+    return np.maximum.accumulate(highest[-2::-1])[::-1]
