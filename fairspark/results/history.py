@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from fairspark.results.declaration import figures
 from fairspark.results.sections.groups import GroupMetrics
-from fairspark.results.sections.monitoring import Direction, EarlierRun, Trend, Verdict
+from fairspark.results.sections.monitoring import EarlierRun, Trend, Verdict, direction
 from fairspark.results.summary import Summary
 from fairspark.results.suppression import NOT_SHOWN, suppress
 from fairspark.settings.monitoring import THRESHOLDS
@@ -56,7 +56,6 @@ _DATES = re.compile(
     """,
     re.VERBOSE,
 )
-_NOTICEABLE = 0.005  # a smaller change does not show in a ratio of two decimals
 
 Metrics = Mapping[str, float]  # by name
 
@@ -179,12 +178,9 @@ def compared(summary: Summary, earlier: Sequence[StoredRun], differing: list[str
     trend = Trend(differing_settings=differing or None)
     last = next((run for run in reversed(runs) if run.ratio is not None), None)
     if last and last.ratio is not None and summary.ratio is not None:
-        nearer = abs(last.ratio - 1) - abs(summary.ratio - 1)
-        direction: Direction = (
-            "same" if abs(nearer) < _NOTICEABLE else "better" if nearer > 0 else "worse"
-        )
+        way = direction(last.ratio, summary.ratio)
         trend = replace(
-            trend, previous_date=last.run_date, previous_ratio=last.ratio, direction=direction
+            trend, previous_date=last.run_date, previous_ratio=last.ratio, direction=way
         )
     this = EarlierRun(
         run_date=summary.run_date,

@@ -10,6 +10,16 @@ PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
 Verdict = Literal["none", "pass", "warn", "undefined", "fail"]
 Direction = Literal["better", "worse", "same"]
 
+_NOTICEABLE = 0.005  # a smaller change does not show in a ratio of two decimals
+
+
+def direction(before: float, now: float) -> Direction:
+    """Whether a ratio has come nearer to 1, or gone further from it."""
+    nearer = abs(before - 1) - abs(now - 1)
+    if abs(nearer) < _NOTICEABLE:
+        return "same"
+    return "better" if nearer > 0 else "worse"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
