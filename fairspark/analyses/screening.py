@@ -88,8 +88,9 @@ def table_name(name: str) -> str:
 
 
 def _plain_partitioner(name: str, settings: Input) -> Partitioner:
-    edges = partial(partition_edges, settings.undirected)
-    return {"edges": edges, "nodes": partition_nodes}.get(name, partition_rows)
+    if name == "edges":
+        return partial(partition_edges, settings.undirected)
+    return partition_nodes if name == "nodes" else partition_rows
 
 
 def _check_and_partition(

@@ -61,10 +61,10 @@ def with_example(error: DamageError, tables: Mapping[str, Table], shows_ids: boo
     if name and (found := tables[name].locate(values)):
         file, number = found
         unit = "line" if tables[name].parser else "row"
-        place = ", ".join(filter(None, (file, number and f"{unit} {number}")))
+        place = ", ".join(filter(None, (file, f"{unit} {number}" if number else "")))
     row = values.get(LINE, example).strip()[:_LONGEST_EXAMPLE]
     row = row if row.isprintable() else repr(row)
-    shown = ": ".join(filter(None, (place, shows_ids and row)))
+    shown = ": ".join(filter(None, (place, row if shows_ids else "")))
     return BadRowsError(f"{message} For example, {shown}" if shown else message)
 
 

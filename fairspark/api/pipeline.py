@@ -81,14 +81,14 @@ def _settings_and_sources(
     job: Job, keywords: dict[str, Any]
 ) -> tuple[GraphSettings, dict[str, Any]]:
     """The sources are the tables that are given: names, Spark DataFrames or Arrow tables."""
-    graph, nodes = keywords.get("edges"), keywords.get("nodes")
+    graph, nodes = keywords["edges"], keywords["nodes"]
     if frames.is_graphframe(graph):
         nodes = graph.vertices if nodes is None else nodes
         keywords = keywords | {"edges": graph.edges, "nodes": nodes}
     tables = {name: frames.as_source(own) for name, own in keywords.items() if frames.is_table(own)}
     keywords = keywords | dict.fromkeys(tables, "(a DataFrame)")
     if frames.is_networkx(graph):
-        keywords |= {"edges": "(a graph)", "nodes": keywords.get("nodes") or "(a graph)"}
+        keywords |= {"edges": "(a graph)", "nodes": keywords["nodes"] or "(a graph)"}
         keywords |= {} if graph.is_directed() else {"undirected": True}
     settings = parse(job.settings, keywords)
     if frames.is_networkx(graph):

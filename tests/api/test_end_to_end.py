@@ -12,6 +12,12 @@ from tests.graphs import random_graph
 from tests.io.reading.samples import PAIRS, lines, pagerank, save, scores, stops
 
 
+@pytest.fixture(autouse=True)
+def own_temporary_folder(tmp_path_factory, monkeypatch):
+    """Other processes make and delete folders in the shared one."""
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("temporary")))
+
+
 def frames(spark, graph):
     return spark.createDataFrame(graph.edges), spark.createDataFrame(graph.nodes)
 
@@ -90,7 +96,7 @@ def test_a_failed_run_leaves_nothing(spark, tmp_path, blocks):
     assert not any(tmp_path.iterdir())
 
 
-def test_the_command_with_a_failing_gate(command, saved):
+def test_the_command_with_a_failing_gate(spark, command, saved):
     graph = random_graph(2, 60)
     done = command("audit", *saved(graph), "--protected", "a", "--phi", 0.9, "--fail-below", 0.8)
     assert (done.status, done.summary["verdict"]) == (3, "fail")

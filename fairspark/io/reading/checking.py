@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,7 @@ _LONGEST_LABEL = 500
 _EXPONENT = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"  # as a spreadsheet shortens a long id
 _INTEGER = r"^(0|-?[1-9][0-9]{0,18})$"
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,8 @@ class _Batch:
 
     def checked(self, column: Wanted, name: str) -> Column:
         values = self.rows[name].cast(plain_type(self.rows[name].type))
+        if pa.types.is_nested(values.type) and column.kind != "stored":
+            raise self.request.error(f"'{name}' holds {values.type} values. Give it plain ones.")
         if column.kind == "id":
             return self._ids(values, name, column.required)
         if pa.types.is_floating(values.type) and not (column.kind == "number" and column.required):
@@ -138,6 +141,7 @@ class _Batch:
         wide = pc.if_else(is_integer, values, None).cast(pa.decimal128(20))
         is_integer = pc.less(pc.abs(wide), pa.scalar(2**63, wide.type)).fill_null(False)
         is_text = pc.and_(values.is_valid(), pc.invert(is_integer))
+        # Text may make nodes in these tables. In any other, it can only be a mistake.
         if self.request.what not in ("edges", "nodes", "--previous"):
             self.reject(is_text, f"'{name}' is no integer, as the graph's ids are")
         self.tally.text_ids += int((np.asarray(is_text) & ~self.is_bad).sum())
@@ -213,7 +217,7 @@ def as_integers(ids: Column) -> Column | None:
     """None unless each is written as its number would be, so that `007` never becomes `7`."""
     with suppress(pa.ArrowInvalid):
         numbers = ids.cast(pa.int64())
-        for chunk in filter(len, ids.chunks):
+        for chunk in (chunk for chunk in ids.chunks if len(chunk)):
             odd = chunk.filter(~starts_with_digit(chunk, lowest="1"))
             if odd.cast(pa.int64()).cast(pa.string()) != odd:
                 return None

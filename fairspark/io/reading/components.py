@@ -8,7 +8,7 @@ from functools import partial, reduce
 from operator import and_
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fairspark.errors import InputError
@@ -45,7 +45,8 @@ def largest_component(
     )
     kept = {}
     for name in tables.keys() & {"edges", "nodes"}:
-        table, rows, outside = tables[name], tables[name].columns, []
+        table, rows = tables[name], tables[name].columns
+        outside: list[Column] = []
         for column in table.id_columns:
             id = F.col(quoted(column)).cast("string")
             id = F.trim(id) if table.parser else id

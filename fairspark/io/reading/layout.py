@@ -189,7 +189,8 @@ def _likeliest(lines: list[str], request: Request) -> Layout:
 
 
 def _names_by_position(rows: list[Row], request: Request) -> list[str]:
-    width, names = len(rows[0]), []
+    width = len(rows[0])
+    names: list[str] = []
     if width < len(request.required):
         raise request.error(
             f"its rows have {width} field(s), and {len(request.required)} are needed. "

@@ -42,8 +42,8 @@ def list_table(
         return Listing(pattern if lake == "streaming" else path, given or lake, {})
     _refuse_part_of_a_lake(files, found[0], request)
     if is_glob:
-        for folder in {dirname(entry.path) for entry in found if not entry.is_folder}:
-            _visible(files.entries(folder), request)
+        for parent in {dirname(entry.path) for entry in found if not entry.is_folder}:
+            _visible(files.entries(parent), request)
         found = [entry for entry in found if not _HIDDEN.match(basename(entry.path))]
     level: dict[Entry, Partition] = {entry: {} for entry in found}
     parts: dict[Entry, Partition] = {}
@@ -62,10 +62,12 @@ def list_table(
 def _inside(
     files: Files, folder: Entry, values: Partition, request: Request
 ) -> dict[Entry, Partition]:
-    if lake := _lake_at(files, folder):
+    entries = files.entries(folder.path)
+    may_be_lake = any(basename(entry.path) in (*_LAKES, "metadata") for entry in entries)
+    if may_be_lake and (lake := _lake_at(files, folder)):
         raise request.error(f"'{folder.path}' is a {lake.title()} table. Name just that table.")
     inside = {}
-    for entry in _visible(files.entries(folder.path), request):
+    for entry in _visible(entries, request):
         key, is_partition, value = basename(entry.path).partition("=")
         if not entry.is_folder or request.says("recursivefilelookup"):
             inside[entry] = values
