@@ -154,3 +154,21 @@ def test_a_result_that_cannot_be_compared_stops_before_any_solve(earlier, tmp_pa
     ]:
         with pytest.raises(InputError, match=cause):
             audit(renamed, **settings)
+
+
+def test_spark_finds_what_one_process_does(spark, earlier, tmp_path):
+    graph, folder = earlier
+    nodes = graph.nodes.assign(x=np.random.default_rng(2).random(2000))
+    graph.edges.sample(frac=0.9, random_state=2).to_parquet(tmp_path / "edges.parquet", index=False)
+    nodes.to_csv(tmp_path / "nodes.csv", index=False)
+    tables = tmp_path / "edges.parquet", tmp_path / "nodes.csv"
+    asked = dict.fromkeys(["controls", "score_column", "probability_column"], "x")
+    asked |= {"previous": folder, "top_k": 0, "tolerance": 1e-3}
+    figures = []
+    for engine in ({"engine": "local"}, {"engine": "spark", "spark": spark, "blocks": 2}):
+        with fairspark.audit(*tables, **asked | engine) as found:
+            summary, row = found.summary, found.to_pandas("groups").iloc[0]
+        figures.append([summary["change"][part] for part in PARTS])
+        figures[-1] += [summary["inferred"]["regression_ratio"], row["adjusted_chance"]["low"]]
+        figures[-1] += list(row[["chance_low", "adjusted_ratio", "score_ratio", "median_ratio"]])
+    close(*figures, 1e-6)
