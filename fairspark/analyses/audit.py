@@ -9,9 +9,13 @@ from fairspark.analyses.measurements import measure_audit, ranking_problem
 from fairspark.analyses.personalized import Solved, solve_personalized
 from fairspark.analyses.previous import EarlierAudit, EarlierNodes
 from fairspark.engine.program import Outcome
+from fairspark.links.limits import LISTS
 from fairspark.rankings.methods import batched_systems, fair_ranking
 from fairspark.settings.jobs import AuditSettings
 from fairspark.walks.walk import Walk, ordinary_walk
+
+SIDE_TABLES = LISTS
+TABLES = "nodes", "groups", *recommend.LINK_TABLES
 
 
 def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = None) -> Outcome:

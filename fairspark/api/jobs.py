@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from fairspark.analyses.audit import SIDE_TABLES as AUDIT_SIDE_TABLES
+from fairspark.analyses.audit import TABLES as AUDIT_TABLES
 from fairspark.analyses.audit import audit as audit_analysis
 from fairspark.analyses.rank import SIDE_TABLES as RANK_SIDE_TABLES
 from fairspark.analyses.rank import TABLES as RANK_TABLES
@@ -14,21 +16,17 @@ from fairspark.analyses.recommend import recommend as recommend_analysis
 from fairspark.api.keywords import Table, with_keywords
 from fairspark.api.pipeline import Job, run
 from fairspark.api.result import Result
-from fairspark.links.limits import LISTS
 from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_ALWAYS = "groups", "rejected"
-_LINKS = "recommendations", "edge_effects"
-
 AUDIT = Job(
     "audit",
     AuditSettings,
     audit_analysis,
-    LISTS,
-    ("nodes", *_ALWAYS, *_LINKS),
+    AUDIT_SIDE_TABLES,
+    (*AUDIT_TABLES, "rejected"),
 )
 RANK = Job(
     "rank",

@@ -33,12 +33,8 @@ class Groups:
     def unlabelled(self) -> int:
         return len(self.names)
 
-    def sums(self, values: Array | None = None) -> Array:
-        """Each block's sum of a vector by code, or its number of nodes."""
-        return map_blocks(np.bincount, self.codes, values, len(self.sizes))
-
     def totals(self, values: Array | None = None) -> Array:
-        """`sums`, added up over all blocks."""
+        """The sum of a vector by code, or the number of nodes."""
         return np.bincount(self.codes, values, len(self.sizes))
 
     def members(self, codes: list[int], weights: ArrayLike = 1.0) -> Array:
