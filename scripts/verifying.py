@@ -7,6 +7,7 @@ probability is 0.15. The edges are read a batch at a time, so 100M of them take 
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,7 @@ class Verifier:
         return self.links + self._matrix(ends, change)
 
     def _ends(self, edges: pd.DataFrame, target: str = "dst") -> np.ndarray:
-        columns = [edges[end] if len(edges) else [] for end in ("src", target)]
+        columns: list[Any] = [edges[end] if len(edges) else [] for end in ("src", target)]
         return np.array([self.ids.get_indexer(column) for column in columns], np.int32)
 
     def _matrix(self, ends: np.ndarray, values: np.ndarray | float = 1.0) -> sparse.csr_array:

@@ -19,7 +19,7 @@ from fairspark.walks.walk import ordinary_walk
 
 def measure(network: Network, jump_probability: float) -> dict[str, Any]:
     blocks = LocalBlocks(1)
-    edges = Distributed(blocks, [partition_edges(False, network.edges(), 1)])
+    edges: Distributed[Any] = Distributed(blocks, [partition_edges(False, network.edges(), 1)])
     graph = build(edges, Distributed(blocks, [partition_nodes(network.nodes(), 1)]), False)
     spellings = spellings_by_column(graph, ["group"])["group"]
     graph = replace(graph, attributes=[labelled_by(graph, "group", spellings)])

@@ -59,7 +59,7 @@ def summarised(table: pa.Table, repeats: int) -> list[StudyPoint]:
     for start in range(0, len(table), repeats):
         own = table.slice(start, repeats).to_pydict()
         deviation = float(np.std(own["pagerank_share"], ddof=1)) if repeats > 1 else None
-        figures = (
+        figures: dict[str, Any] = (
             {name: own[name][0] for name in _POINT}
             | {name: float(np.mean(own[name])) for name in _METRICS}
             | {name: np.sum(own[name], axis=0).tolist() for name in _HISTOGRAMS}
