@@ -6,6 +6,7 @@ import pytest
 
 from fairspark.report.finding import finding
 from fairspark.report.page import render
+from fairspark.results.declaration import declared
 from fairspark.results.sections.findings import Change, Inferred
 from fairspark.results.sections.groups import Chance, GroupMetrics
 from fairspark.results.sections.input import InputCounts
@@ -143,7 +144,7 @@ def test_bins_keep_their_order_and_long_lists_are_folded():
         ([0.9, 0.7], "Worse: the ratio went from 0.90 on day 0 to 0.70 now."),
         ([0.5, None, 0.7], "Better: the ratio went from 0.50 on day 0 to 0.70 now."),
         ([1.4, 1.2], "Better"),
-        ([1.4, 0.9], "Now below its target"),
+        ([1.4, 0.9], "Better (and now below its target)"),
         ([0.9, 0.702, 0.7], "In the longer run it is worse: it was 0.90 on day 0."),
         ([0.7], "There is no earlier run to compare with."),
     ],
@@ -205,7 +206,7 @@ def test_advice_says_what_it_improved_and_where_it_fell_short():
     advice = Recommendations(count=5, stopped="budget", **spread, **HARM)
     settings = {"objective": "personalized"}
     said = answer("What can be done?", recommendations=advice, settings=settings)
-    assert said.split(". ")[0].endswith("from 20.0% to 15.0%") and "not reached" not in said
+    assert "overall share would go from 20.0% to 15.0%" in said and "not reached" not in said
 
 
 def test_lists_are_summed_up():
@@ -228,6 +229,16 @@ def test_only_unusual_amounts_of_the_input_are_mentioned():
         "1 bad row dropped (under 1%), 20 labels merged with another spelling (2%), 7 values such "
         "as NULL taken as missing (1%) and 300 accounts with no link at all (30%)."
     )
+
+
+def test_validation_names_every_count_of_the_input():
+    counts = [figure.name for figure in declared(InputCounts) if figure.type is int]
+    found = InputCounts(**{name: 700 + place for place, name in enumerate(counts)})
+    text = finding(Summary(job="audit", settings={"validate_only": True}, input=found))
+    assert [name for name in counts if str(getattr(found, name)) not in text] == [
+        "edge_rows",
+        "node_rows",
+    ]
 
 
 def test_a_small_group_is_in_no_answer_however_badly_it_fares():

@@ -70,7 +70,7 @@ def test_an_audit_has_every_section_that_it_has_figures_for(audit):
         ("recommend", {"action": "reweight", "max_reweight": 0.2}, ["reweighting"],
          "by at most 20.0% would take"),
         ("recommend", {"objective": "personalized", "top_k": 2}, ["recommendations"],
-         "2 new links would take the mean distance"),
+         "chosen to even out what accounts see"),
         ("audit", {"validate_only": True}, [], "150 nodes"),
     ],
 )  # fmt: skip

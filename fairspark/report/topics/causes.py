@@ -24,6 +24,8 @@ def _why(view: View, group: Group) -> Iterator[str]:
     row = group.metrics
     if row.beyond_chance and row.trimmed_ratio is not None:
         yield _conclusion(view, group)
+        if group.has_own_target:
+            yield "That compares its share with its size, and not with its target."
         yield from _controls(view, group)
         yield (
             f"Without the top 1% of accounts it holds {times(row.trimmed_ratio)} times its share, "

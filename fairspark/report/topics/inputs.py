@@ -31,9 +31,11 @@ class Count(NamedTuple):
 def _counts(found: InputCounts) -> list[Count]:
     nodes, links, node_rows = found.nodes or 0, found.edges or 0, found.node_rows or 0
     rows = (found.edge_rows or 0) + (found.unlisted_edge_rows or 0)
+    outside = found.nodes_outside_component
     return [
         Count(found.bad_rows, "bad row", "dropped", rows + node_rows + (found.bad_rows or 0)),
         Count(found.unlisted_edge_rows, "link", "dropped for an end not in the node table", rows),
+        Count(outside, "account", "outside the largest component dropped", nodes + (outside or 0)),
         Count(found.zero_weight_rows, "link", "of zero weight dropped", rows, 0.01),
         Count(
             found.repeated_edges,

@@ -10,6 +10,7 @@ from fairspark.report.view import Group, View
 from fairspark.report.wording import Answer, answer, counted, from_to, number, part, percent, times
 from fairspark.results.sections.rankings import Comparison, FairList, FairRankingSummary, SeedLists
 
+_COLOURS = {"Now": charts.GREY}  # what a remedy gives is green
 _UNFAIR_TOP = 0.8  # of the target
 
 
@@ -73,6 +74,8 @@ def _seed_lists(view: View, lists: SeedLists) -> Iterator[str]:
             yield f"It is {' and '.join(known)}."
         if lists.lists_without_protected:
             yield f"It is absent from {part(lists.lists_without_protected)} of the lists."
+    if lists.fair:
+        yield "Each list gives every group its share, rounded down to whole places."
     if not lists.new_only:
         yield "The lists include accounts that a user already links to."
 
@@ -80,8 +83,8 @@ def _seed_lists(view: View, lists: SeedLists) -> Iterator[str]:
 def share_panel(group: Group, shares: Mapping[str, float | None], title: str = "") -> Html:
     """The protected group's share in each of several cases, against its target."""
     rows = [
-        Bar(name, percent(share), share, charts.GREEN if index else charts.GREY, mark=group.target)
-        for index, (name, share) in enumerate(shares.items())
+        Bar(name, percent(share), share, _COLOURS.get(name, charts.GREEN), mark=group.target)
+        for name, share in shares.items()
         if share is not None
     ]
     how = note(f"The mark is its target, {percent(group.target)}.")
@@ -97,10 +100,10 @@ def sections(view: View) -> Iterator[Html]:
     if (fair := summary.fair_list) and fair.top_share:
         before = fair.top_share_before or {}
         panels = (
-            share_panel(group, {"PageRank": before.get(k), "Fair list": share}, f"The top {k:,}")
+            share_panel(group, {"Now": before.get(k), "Fair list": share}, f"The top {k:,}")
             for k, share in fair.top_share.items()
         )
-        how = "However far one reads down the list, every group has its share of the places."
+        how = "However far one reads, every group has its share, rounded down to whole places."
         yield section("fair-list", "The fair list", how, tag("div.panels", panels))
     if (lists := summary.seed_lists) and lists.protected_share is not None:
         shares = {

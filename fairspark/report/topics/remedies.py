@@ -77,14 +77,13 @@ def _links(view: View, group: Group) -> Iterator[str]:
         yield ENDINGS.get(advice.stopped or "", "Nothing is recommended.")
         return
     links = counted(advice.count, _CHANGES[view.settings.get("action", "add")])
+    yield from _effect(links, advice)
     if advice.personalized_spread_after is not None:
         spread = from_to(advice.personalized_spread_before, advice.personalized_spread_after)
         yield (
-            f"{links} would take the mean distance between the group's share in one account's "
-            f"view and its overall share {spread}."
+            "They were chosen to even out what accounts see of the group: the mean distance of an "
+            f"account's personalized share from the overall share would go {spread}."
         )
-        links = "They"
-    yield from _effect(links, advice)
     if advice.expected_share is not None:
         yield f"With only the likely part accepted, the share is {percent(advice.expected_share)}."
     if falls_short(objective, advice.stopped or ""):
@@ -92,7 +91,7 @@ def _links(view: View, group: Group) -> Iterator[str]:
     is_limited = advice.stopped == "budget"  # a word that a reader would take for money
     yield "The run was asked for no more links." if is_limited else ENDINGS[advice.stopped or ""]
     if objective in ("parity", "maximize") and (advice.members_losing or 0) > 0.5:
-        yield "The objective broad chooses links that lift the members widely."
+        yield "Use --objective broad for links that lift the members widely."
     if advice.search_exact is False:
         yield "The exact search stopped at its limit, so a better link may exist."
     if advice.edge_effects_exact is False:

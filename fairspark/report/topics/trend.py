@@ -19,9 +19,9 @@ from fairspark.report.wording import (
     times,
 )
 from fairspark.results.sections.findings import Change
-from fairspark.results.sections.monitoring import EarlierRun, Gate
+from fairspark.results.sections.monitoring import EarlierRun, Gate, direction
 
-_LEAST_MOVE = 0.005  # of the ratio
+_DIRECTIONS = {"better": "better", "worse": "worse", "same": "no better or worse"}
 _LEAST_SHARE = 1e-5  # a smaller change is within the solver's error
 _ONE_MOVER = 0.4  # one account that makes this part of the change is worth a mention
 
@@ -40,25 +40,17 @@ def _direction(view: View, group: Group) -> Iterator[str]:
         known = [(change.previous_date, change.previous_ratio)]
     if known:
         (first_day, first), (day, last) = known[0], known[-1]
-        word = _better_or_worse(last, group.ratio)
+        word = _DIRECTIONS[direction(last, group.ratio)].capitalize()
+        word += " (and now below its target)" if last > 1 > group.ratio else ""
         yield f"{word}: the ratio went {_from_to(last, day, group.ratio)} now."
         if len(known) > 1:
-            overall = _better_or_worse(first, group.ratio).lower()
+            overall = _DIRECTIONS[direction(first, group.ratio)]
             yield f"In the longer run it is {overall}: it was {times(first)} on {first_day}."
     elif trend and view.summary.history:
         yield "There is no earlier run to compare with."
     if trend and trend.differing_settings:
         names = listed(["--" + name.replace("_", "-") for name in trend.differing_settings])
         yield f"The latest earlier run is not compared, since its settings differ: {names}."
-
-
-def _better_or_worse(before: float, now: float) -> str:
-    """By the distance from the target, on either side of it."""
-    if abs(now - before) < _LEAST_MOVE:
-        return "About the same"
-    if (before < 1) != (now < 1) and min(abs(before - 1), abs(now - 1)) >= _LEAST_MOVE:
-        return "Now below its target" if now < 1 else "Now above its target"
-    return "Better" if abs(now - 1) < abs(before - 1) else "Worse"
 
 
 def _from_to(before: float, day: str | None, now: float) -> str:
