@@ -20,7 +20,7 @@ def violins(rows: Iterable[tuple[Bar, Sequence[int]]]) -> Html:
 
 def plots(panels: Sequence[Plot], height: int = 220) -> Html:
     """Side by side, under the legend of the first."""
-    kind = "div.panels.three" if len(panels) > 2 else "div.panels"
+    kind = "div.panels" if len(panels) in (1, 2, 4) else "div.panels.three"
     legend = tag("ul.legend", (tag("li", _sample(line), line.name) for line in panels[0].lines))
     return tag("div", legend, tag(kind, (_plot(panel, height) for panel in panels)))
 

@@ -16,6 +16,8 @@ from fairspark.report.topics import (
 from fairspark.report.view import AnySummary, View
 from fairspark.report.wording import Answer, printable
 
+TOPICS = gap, measures, causes, trend, remedies, rankings  # in the order in which a reader asks
+
 
 class Finding(NamedTuple):
     opening: list[str]  # the first line is the headline
@@ -37,8 +39,7 @@ def finding(summary: AnySummary) -> str:
 def find(view: View) -> Finding:
     if view.summary.study or view.summary.generated:
         return Finding(list(synthetic.opening(view)))
-    topics = gap, measures, causes, trend, remedies, rankings, inputs
-    answers = [answer for topic in topics for answer in topic.answers(view)]
+    answers = [answer for topic in (*TOPICS, inputs) for answer in topic.answers(view)]
     if view.settings.get("validate_only"):
         return Finding(
             [f"The input is usable: {inputs.size(view)}. Nothing was solved."], (), answers

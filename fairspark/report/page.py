@@ -3,19 +3,9 @@
 from collections.abc import Iterator
 from importlib.resources import files
 
-from fairspark.report.finding import Finding, find
+from fairspark.report.finding import TOPICS, Finding, find
 from fairspark.report.markup import Html, fold, html, label, section, tag
-from fairspark.report.topics import (
-    causes,
-    details,
-    gap,
-    inputs,
-    measures,
-    rankings,
-    remedies,
-    synthetic,
-    trend,
-)
+from fairspark.report.topics import details, gap, inputs, synthetic
 from fairspark.report.view import MOST_IN_DETAIL, AnySummary, View
 from fairspark.report.wording import printable
 
@@ -48,11 +38,10 @@ def render(summary: AnySummary) -> str:
     title = _title(view)
     style = Html(files("fairspark.report").joinpath("style.css").read_text("utf-8"))
     head = tag("head", _HEAD, tag("title", " · ".join(title)), tag("style", style))
-    topics = synthetic, gap, measures, causes, trend, remedies, rankings
     body = tag(
         "main",
         tag("header", _first_screen(view, title)),
-        (topic.sections(view) for topic in topics),
+        (topic.sections(view) for topic in (synthetic, *TOPICS)),
         section("details", "Details", None, details.folds(view), inputs.folds(view)),
         tag("footer", _footer(view)),
     )

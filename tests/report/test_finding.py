@@ -223,6 +223,9 @@ def test_only_unusual_amounts_of_the_input_are_mentioned():
     usual = {"nodes": 1000, "node_rows": 1000, "edges": 9000, "edge_rows": 9010}
     usual |= {"repeated_edges": 10, "isolated_nodes": 3, "sinks": 100, "bad_rows": 0}
     assert "input" not in finding(summary(input=InputCounts(**usual)))
+    both_ways = InputCounts(**usual | {"repeated_edges": 4505})
+    assert "4,505 repeated links merged (50%)" in finding(summary(input=both_ways))
+    assert "input" not in finding(summary(input=both_ways, settings={"undirected": True}))
     odd = {"bad_rows": 1, "isolated_nodes": 300, "merged_label_rows": 20, "null_word_labels": 7}
     said = answer("Is anything odd", input=InputCounts(**usual | odd))
     assert said == (

@@ -12,6 +12,7 @@ from fairspark.report.wording import Answer, answer, listed, part, points, times
 
 # A cause that accounts for so much of the gap is said to explain it "partly" or "mostly".
 _PART, _MOST = 0.25, 0.6
+_CLEARLY_MORE = 0.05  # assortativity. Two groups have the same where all links are mutual.
 _MANY_UNMATCHED = 0.05
 
 
@@ -65,7 +66,7 @@ def _mechanism(view: View, group: Group) -> str:
     is_short, other = group.share < group.population, _withholder(view, group)
     if _explained(group, _link_ratio(group)) >= _MOST:
         return f"the group receives {'few' if is_short else 'many'} links"
-    own = group.metrics.assortativity or 0
+    own = (group.metrics.assortativity or 0) + _CLEARLY_MORE
     if other and other.metrics.homophilic and (other.metrics.assortativity or 0) > own:
         return "another group keeps more of its rank to itself"
     if not is_short and group.metrics.homophilic:
@@ -112,7 +113,7 @@ def _withholding(view: View, group: Group) -> Iterator[str]:
 
 def _homophily(group: Group) -> Iterator[str]:
     if group.metrics.homophilic:
-        yield f"Its own homophily works in its favour: {_closure(group)}."
+        yield f"The group itself is homophilic: {_closure(group)}."
     elif group.metrics.homophilic is not None:
         yield "Its own members show no clear preference for each other."
 

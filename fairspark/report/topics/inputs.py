@@ -28,22 +28,17 @@ class Count(NamedTuple):
     usual: float = 0  # the largest part that is not worth a mention
 
 
-def _counts(found: InputCounts) -> list[Count]:
+def _counts(view: View, found: InputCounts) -> list[Count]:
     nodes, links, node_rows = found.nodes or 0, found.edges or 0, found.node_rows or 0
     rows = (found.edge_rows or 0) + (found.unlisted_edge_rows or 0)
+    repeats = 0.55 if view.settings.get("undirected") else 0.05  # a link may be listed both ways
     outside = found.nodes_outside_component
     return [
         Count(found.bad_rows, "bad row", "dropped", rows + node_rows + (found.bad_rows or 0)),
         Count(found.unlisted_edge_rows, "link", "dropped for an end not in the node table", rows),
         Count(outside, "account", "outside the largest component dropped", nodes + (outside or 0)),
         Count(found.zero_weight_rows, "link", "of zero weight dropped", rows, 0.01),
-        Count(
-            found.repeated_edges,
-            "repeated link",
-            "merged",
-            links + (found.repeated_edges or 0),
-            0.05,
-        ),
+        Count(found.repeated_edges, "repeated link", "merged", found.edge_rows or 0, repeats),
         Count(found.repeated_node_rows, "repeated node row", "merged", node_rows, 0.01),
         Count(found.merged_label_rows, "label", "merged with another spelling", node_rows),
         Count(found.null_word_labels, "value", "such as NULL taken as missing", node_rows),
@@ -74,7 +69,7 @@ def _oddities(view: View, found: InputCounts) -> Iterator[str]:
     is_a_check = view.settings.get("validate_only")  # whose user wants to hear of any amount
     unusual = [
         f"{counted(value, noun)} {fate} ({part(value / whole)})"
-        for value, noun, fate, whole, usual in _counts(found)
+        for value, noun, fate, whole, usual in _counts(view, found)
         if value and whole and (is_a_check or value > usual * whole)
     ]
     if unusual:
@@ -104,7 +99,7 @@ def folds(view: View) -> Iterator[Html]:
             "Directed links (edges)": found.edges,
             "Edge rows read": found.edge_rows,
             "Node rows read": found.node_rows,
-            **{f"{c.noun.capitalize()}s {c.fate}": c.value for c in _counts(found)},
+            **{f"{c.noun.capitalize()}s {c.fate}": c.value for c in _counts(view, found)},
             **{f"Bad rows: {why}": n for why, n in (found.bad_row_reasons or {}).items()},
         }
         yield fold("What was counted", facts({name: number(n) for name, n in read.items()}))

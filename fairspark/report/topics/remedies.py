@@ -56,7 +56,7 @@ def _effect(change: str, effect: Effect | Reweighting) -> Iterator[str]:
     moved = percent(abs(effect.median_change), 0 if abs(effect.median_change) >= 0.1 else 1)
     median = f"The median member would {'lose' if effect.median_change < 0 else 'gain'} {moved}"
     median = median if effect.median_change else "The median member would not move"
-    if (effect.members_losing or 0) > 0.5:
+    if (effect.members_losing or 0) > effect.members_gaining:
         link = "but" if (effect.share_after or 0) > (effect.share_before or 0) else "and"
         yield f"{share}, {link} {part(effect.members_losing)} of its members would lose rank."
     else:
