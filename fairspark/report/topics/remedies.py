@@ -43,7 +43,7 @@ def answers(view: View) -> Iterator[Answer]:
         advice = [*_links(view, group), *_weights(summary.reweighting)]
         if advice and group.metrics.could_be_chance and group.ratio < 1:
             advice.insert(0, "Perhaps nothing is needed, since the gap could be chance.")
-        yield from answer("What can be done?", advice)
+        yield from answer("What can be done?", [*advice, *_searches(summary.recommendations)])
 
 
 def _effect(change: str, effect: Effect | Reweighting) -> Iterator[str]:
@@ -92,9 +92,12 @@ def _links(view: View, group: Group) -> Iterator[str]:
     yield "The run was asked for no more links." if is_limited else ENDINGS[advice.stopped or ""]
     if objective in ("parity", "maximize") and (advice.members_losing or 0) > 0.5:
         yield "Use --objective broad for links that lift the members widely."
-    if advice.search_exact is False:
+
+
+def _searches(advice: Recommendations | None) -> Iterator[str]:
+    if advice and advice.search_exact is False:
         yield "The exact search stopped at its limit, so a better link may exist."
-    if advice.edge_effects_exact is False:
+    if advice and advice.edge_effects_exact is False:
         yield "The search for the most influential links stopped at its limit, and may miss some."
 
 
