@@ -115,7 +115,8 @@ def test_an_audit_is_stopped_and_retried_at_once_as_another_host(spark, hdfs, tm
     expected, files = write_graph(tmp_path), files_at(spark, hdfs)
     for name in "edges.parquet", "nodes.parquet":
         files.write_bytes(f"{hdfs}/lake/{name}", (tmp_path / name).read_bytes())
-    environment = cluster_environment(tmp_path / "conf", {"spark.hadoop.fs.defaultFS": hdfs})
+    settings = {"spark.hadoop.fs.defaultFS": hdfs, "spark.local.dir": tmp_path / "disk"}
+    environment = cluster_environment(tmp_path / "conf", settings)
     succeed([environment["PYSPARK_PYTHON"], ROOT / "scripts/package.py", tmp_path / "dist"])
     (tmp_path / "another_host.py").write_text(ANOTHER_HOST)
     submit = ["spark-submit", "--py-files", "dist/fairspark-code.zip"]
@@ -127,7 +128,7 @@ def test_an_audit_is_stopped_and_retried_at_once_as_another_host(spark, hdfs, tm
         first = psutil.Popen(command, cwd=tmp_path, env=environment, stdout=stream, stderr=stream)
     started = [first]
     try:
-        wait_for(lambda: files.glob(f"{output}/_fairspark-staging-*/scratch/*"), first)
+        wait_for(lambda: "Stage: solve" in log.read_text(), first)
         (staging,) = files.glob(f"{output}/_fairspark-staging-*")
         assert mode(files, staging.path) == "rwx------"
         started += first.children(recursive=True)
@@ -142,6 +143,7 @@ def test_an_audit_is_stopped_and_retried_at_once_as_another_host(spark, hdfs, tm
 
     assert read_summary(spark, output)["settings"]["blocks"] == 4
     assert not files.glob(f"{output}/_fairspark-*")
+    assert not [path for path in (tmp_path / "disk").rglob("*") if path.is_file()]
     assert mode(files, f"{output}/nodes") == mode(files, f"{hdfs}/reports") == "rwxr-xr-x"
     found = spark.read.parquet(f"{output}/nodes").select("id", "pagerank").collect()
     assert dict(found) == pytest.approx(expected, abs=1e-6)

@@ -7,8 +7,10 @@ import pyarrow as pa
 import pytest
 from pyarrow import fs
 
+import fairspark
+from fairspark.api import pipeline, temporary
 from fairspark.engine.spark.settings import temporarily
-from fairspark.io.files import files_at
+from fairspark.io.files import LocalFiles, files_at
 from fairspark.io.files.arrow import ArrowFiles
 from fairspark.io.files.hadoop import HadoopFiles
 from fairspark.io.publishing import overlap
@@ -78,6 +80,17 @@ def test_files_are_read_on_java_8(spark, tmp_path):
         open=lambda path: Altered(system.open(path), "readAllBytes", AttributeError())
     )
     assert files.read_bytes(f"{tmp_path}/summary.json") == b"{}"
+
+
+def test_a_check_on_a_cluster_keeps_out_of_the_warehouse(spark, tmp_path, monkeypatch):
+    made, make = [], LocalFiles.make_private_folder
+    monkeypatch.setattr(LocalFiles, "make_private_folder", lambda *a: made.append(a[1]) or make(*a))
+    for module in pipeline, temporary:
+        monkeypatch.setattr(module, "is_one_machine", lambda spark: False)
+    edges = pa.table({"src": [1, 2], "dst": [2, 1]})
+    with fairspark.rank(edges, spark=spark, output=tmp_path / "out", validate_only=True):
+        assert made and all(folder.startswith(f"file:{tmp_path}/out/") for folder in made)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("ends", list(permutations(range(3))))
