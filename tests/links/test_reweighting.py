@@ -42,6 +42,7 @@ def checked(graph, **asked):
     assert len(table) == np.count_nonzero(dense.weights)
     new = np.zeros((dense.n, dense.n))
     new[table["src"].map(dense.index), table["dst"].map(dense.index)] = table["probability"]
+    assert max(solve["error_bound"] for solve in found.summary["solves"]) <= 1e-11
     linked = dense.weights.any(axis=1)
     old = dense.transition() * linked[:, None]
     close(new.sum(axis=1), linked, 1e-13)

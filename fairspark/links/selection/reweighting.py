@@ -124,11 +124,11 @@ class _Search:
         self.rounds = 0
 
     def start(self) -> _Evaluation:
-        (pagerank,) = self.solver.solve(self.walk.ranking("pagerank"))
-        (masses,) = self.solver.solve(
+        rough, masses = self._solver(_FIRST_TOLERANCE).solve(
+            self.walk.ranking("pagerank"),
             self.walk.expectation("protected_mass", self.targets.protected_and_labelled()),
-            tolerance=_FIRST_TOLERANCE,
         )
+        (pagerank,) = self.solver.solve(self.walk.ranking("pagerank", start=rough))
         return self._evaluated(_Policy(None, 0.0, self.probabilities, pagerank, masses))
 
     def optimum(self, last: _Evaluation, target: float, limit: float) -> _Evaluation:
@@ -154,14 +154,19 @@ class _Search:
         edges = self.graph.edges
         return Edges(edges.plan, recomputed(BlockMatrix.weighted, edges.matrix, weights))
 
+    def _solver(self, tolerance: float) -> Solver:
+        """Loose solves stay out of the summary, since no reported figure has their error."""
+        if tolerance <= self.solver.tolerance:
+            return self.solver
+        return replace(self.solver, tolerance=tolerance, solves=[])
+
     def _solved(self, last: _Evaluation, bound: float, tolerance: float) -> _Policy:
         probabilities = self.probabilities + bound * last.next_direction
         walk = replace(self.walk, layers=(self.weighted(probabilities),))
         members, near = self.targets.protected_and_labelled(), last.policy
-        pagerank, masses = self.solver.solve(
+        pagerank, masses = self._solver(tolerance).solve(
             walk.ranking("pagerank after the change", start=near.pagerank),
             walk.expectation("protected_mass after the change", members, near.masses),
-            tolerance=tolerance,
         )
         return _Policy(last.next_direction, bound, probabilities, pagerank, masses)
 
