@@ -123,11 +123,12 @@ def in_one_block(case, kind):
     return graph(kind).run(CASES[case][0], **keywords(case, kind))
 
 
-def through_the_api(case, kind, **settings):
-    made = graph(kind)
+def through_the_api(case, kind, nodes=None, **settings):
+    """Unlike the harness, this also reads, checks and publishes."""
+    made, job = graph(kind), getattr(fairspark, CASES[case][0])
+    nodes = made.nodes if nodes is None else nodes
     settings |= {"protected": "a", "weight_column": "weight" if "weight" in made.edges else None}
-    job = getattr(fairspark, CASES[case][0])
-    with job(made.edges, made.nodes, **keywords(case, kind), **settings) as result:
+    with job(made.edges, nodes, **keywords(case, kind), **settings) as result:
         return Run(result.summary, {name: result.to_pandas(name) for name in result.table_names})
 
 
@@ -212,6 +213,31 @@ def test_one_block_gives_what_the_oracle_gives(case, kind):
 def test_single_precision_gives_what_double_gives(case, single_precision):
     found = graph("extreme").run(CASES[case][0], **keywords(case, "extreme"), blocks=2)
     assert_same(found, in_one_block(case, "extreme"), 1e-6)
+
+
+@pytest.mark.parametrize("kind", ["extreme", "text"])
+def test_an_audit_with_every_question_is_the_same_in_several_blocks(kind, tmp_path):
+    made, random = graph(kind), np.random.default_rng(1)
+    before = {"protected": "a", "engine": "local", "top_k": 0, "output": tmp_path / "before"}
+    fairspark.audit(made.edges[20:], made.nodes[5:], **before)
+    nodes = made.nodes.drop_duplicates("id")
+    nodes = nodes.assign(**{name: random.random(len(nodes)) for name in ("age", "score", "chance")})
+    questions = {
+        "previous": before["output"],
+        "group_column": ("group", "age"),
+        "bins": {"age": 2, "score": 3},
+        "intersect": True,
+        "controls": "score",
+        "score_column": "score",
+        "probability_column": "chance",
+        "tolerance": 1e-11,
+    }
+    one, several = (
+        through_the_api("audit with lists", kind, nodes, engine="local", blocks=blocks, **questions)
+        for blocks in (1, 3)
+    )
+    assert {"change", "inferred"} <= one.summary.keys()
+    assert_same(several, one, 1e-6)
 
 
 @pytest.mark.parametrize(("case", "kind"), [("changes", "extreme"), ("walk", "text")])

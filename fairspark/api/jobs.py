@@ -2,46 +2,30 @@
 
 from __future__ import annotations
 
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from fairspark.analyses.audit import SIDE_TABLES as AUDIT_SIDE_TABLES
-from fairspark.analyses.audit import TABLES as AUDIT_TABLES
-from fairspark.analyses.audit import audit as audit_analysis
-from fairspark.analyses.rank import SIDE_TABLES as RANK_SIDE_TABLES
-from fairspark.analyses.rank import TABLES as RANK_TABLES
-from fairspark.analyses.rank import rank as rank_analysis
-from fairspark.analyses.recommend import SIDE_TABLES as RECOMMEND_SIDE_TABLES
-from fairspark.analyses.recommend import TABLES as RECOMMEND_TABLES
-from fairspark.analyses.recommend import recommend as recommend_analysis
+from fairspark.analyses import audit as auditing
+from fairspark.analyses import rank as ranking
+from fairspark.analyses import recommend as recommending
 from fairspark.api.keywords import Table, with_keywords
 from fairspark.api.pipeline import Job, run
 from fairspark.api.result import Result
-from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
+from fairspark.settings.jobs import AuditSettings, GraphSettings, RankSettings, RecommendSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-AUDIT = Job(
-    "audit",
-    AuditSettings,
-    audit_analysis,
-    AUDIT_SIDE_TABLES,
-    (*AUDIT_TABLES, "rejected"),
-)
-RANK = Job(
-    "rank",
-    RankSettings,
-    rank_analysis,
-    RANK_SIDE_TABLES,
-    (*RANK_TABLES, "rejected"),
-)
-RECOMMEND = Job(
-    "recommend",
-    RecommendSettings,
-    recommend_analysis,
-    RECOMMEND_SIDE_TABLES,
-    (*RECOMMEND_TABLES, "rejected"),
-)
+
+def _job(name: str, settings: type[GraphSettings], module: ModuleType) -> Job:
+    """Its module has a function of its name, and declares the tables that it reads and writes."""
+    tables = *module.TABLES, "rejected"
+    return Job(name, settings, getattr(module, name), module.SIDE_TABLES, tables)
+
+
+AUDIT = _job("audit", AuditSettings, auditing)
+RANK = _job("rank", RankSettings, ranking)
+RECOMMEND = _job("recommend", RecommendSettings, recommending)
 
 
 @with_keywords(AUDIT.side_tables)
