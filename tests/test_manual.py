@@ -21,6 +21,9 @@ PAGES = sorted(
 def test_the_examples_run(spark, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     monkeypatch.chdir(tmp_path)
+    # As on a laptop: the shared session is used only where an example asks for Spark.
+    monkeypatch.setattr("fairspark.api.engines.active_session", lambda: None)
+    monkeypatch.setattr("fairspark.api.engines.spark_in_play", lambda: False)
     examples = [
         found
         for path in PAGES
