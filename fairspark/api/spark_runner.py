@@ -1,7 +1,7 @@
 """Spark's side of the pipeline."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -45,7 +45,7 @@ class SparkRunner(Runner):
             held.callback(discard)
         self._scratch, self._held = Scratch(self.spark, scratch), held
         self._folder = split_uri(scratch)[2]
-        with warming_up(self._scratch):
+        with warming_up(self._scratch), self._naming_damaged_files():
             self.tables = {
                 name: SparkTable(self.spark, self._sources[name], request)
                 for name, request in self._requests.items()
@@ -62,13 +62,8 @@ class SparkRunner(Runner):
             kept, self.left_out = largest_component(self.tables, rules, self._held)
             rows |= kept
         sources = {name: Source(rows[name], partitioners[name]) for name in rows}
-        try:
+        with self._naming_damaged_files():
             return execute(program, sources, self._blocks, self._scratch)
-        except Exception as error:  # Spark meets most damaged files only as it scans them
-            problem = is_from_spark(error) and unreadable_file(error)
-            if problem and self._folder not in problem:
-                raise InputError(f"Cannot read the input: {problem}") from error
-            raise
 
     def with_ids_as(self, kind: pa.DataType, table: Any) -> Any:
         if isinstance(table, pa.Table):
@@ -76,3 +71,14 @@ class SparkRunner(Runner):
         names = [name for name in table.columns if name in ID_COLUMNS]
         typed = {name: table[name].cast(from_arrow_type(kind)) for name in names}
         return table.withColumns(typed) if typed else table
+
+    @contextmanager
+    def _naming_damaged_files(self) -> Iterator[None]:
+        """Spark meets most of them only as it scans."""
+        try:
+            yield
+        except Exception as error:
+            problem = is_from_spark(error) and unreadable_file(error)
+            if problem and self._folder not in problem:
+                raise InputError(f"Cannot read the input: {problem}") from error
+            raise

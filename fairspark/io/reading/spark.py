@@ -255,8 +255,9 @@ def first_line(error: Exception) -> str:
 def unreadable_file(error: Exception) -> str | None:
     """A message, if Spark failed on a file's content."""
     ways = r"while reading file |footer for file:? (?:\w+\{path=)?|converted in file "
-    if found := re.search(rf"(?:{ways})(\S+?)[.;]?\s", f"{error} "):
-        return f"'{found[1]}' is damaged, or its columns' types are not those of the other files."
+    if found := re.search(rf"(?:{ways})(\S+?)[.;]?\s|(\S+) is not a Parquet file", f"{error} "):
+        file = found[1] or found[2]
+        return f"'{file}' is damaged, or its columns' types are not those of the other files."
     return None
 
 

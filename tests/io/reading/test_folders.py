@@ -80,7 +80,7 @@ PARTIAL = {
 @pytest.mark.parametrize(("files", "glob", "cause"), PARTIAL.values(), ids=PARTIAL)
 def test_folders_that_would_be_misread_stop(rank, files, glob, cause):
     with stops(cause):
-        rank(folder(files) + glob, bad_rows="drop", output="out")
+        rank(folder(files) + glob, bad_rows="drop", output="out", blocks=None)
     assert not Path("out").exists()
 
 
