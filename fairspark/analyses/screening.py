@@ -55,7 +55,9 @@ def screened(
 
 def judge_rows(tallies: Mapping[str, Tally], settings: Input) -> None:
     """Raise unless the rows that are left can stand for the input."""
-    listed_words = tallies["nodes"].id_words if "nodes" in tallies else {}
+    # A word such as NULL is an id if the node table lists it or, without one, among other words.
+    listing = tallies.get("nodes") or tallies.get("edges", Tally())
+    listed_words = listing.id_words if "nodes" in tallies or listing.word_ids else {}
     others = [tally for name, tally in tallies.items() if name != "nodes"]
     is_listed = any(word in listed_words for tally in others for word in tally.id_words)
     if is_listed or any(tally.text_ids for tally in tallies.values()):

@@ -63,7 +63,12 @@ class SparkRunner(Runner):
             rows |= kept
         sources = {name: Source(rows[name], partitioners[name]) for name in rows}
         with self._naming_damaged_files():
-            return execute(program, sources, self._blocks, self._scratch)
+            outcome = execute(program, sources, self._blocks, self._scratch)
+        # That takes a job, which is spared where the nodes' only column has no null.
+        counts, nodes = outcome.summary.input, self.tables.get("nodes")
+        if nodes and counts and (counts.unlabelled_nodes or len(nodes.types) > 2):
+            nodes.refuse_absent_columns()
+        return outcome
 
     def with_ids_as(self, kind: pa.DataType, table: Any) -> Any:
         if isinstance(table, pa.Table):

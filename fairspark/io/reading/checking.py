@@ -21,7 +21,8 @@ NULL_WORDS = (r"\N", "NULL", "null", "Null", "nan", "NaN", "N/A", "n/a", "#N/A",
 TOTAL = r"(?i)^((grand )?totals?|sum):?$"
 _LONGEST_LABEL = 500
 _EXPONENT = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"  # as a spreadsheet shortens a long id
-_INTEGER = r"^(0|-?[1-9][0-9]{0,18})$"
+_INTEGER = r"^(0|-?[1-9][0-9]*)$"
+_WORD = re.compile(r"(?![0-9a-f-]{16})[^\W\d]")  # it starts with a letter, and is no hash
 
 Column: TypeAlias = pa.ChunkedArray
 
@@ -120,14 +121,17 @@ class _Batch:
             return values.cast(pa.int64() if self.rules.integer_ids else pa.string())
         if self.rules.integer_ids and (numbers := as_integers(values)) is not None:
             return numbers
-        values = self._text(values, name)
+        values = self._text_ids(self._text(values, name), name, required)
+        return self._integer_ids(values, name) if self.rules.integer_ids else values
+
+    def _text_ids(self, values: Column, name: str, required: bool) -> Column:
         is_blank = pc.or_(pc.equal(values, ""), pc.utf8_is_space(values))
         is_word = _among(values, set(self.rules.missing) - set(self.rules.id_words))
         self.tally.id_words += Counter(pc.unique(values.filter(is_word)).to_pylist())
-        if required:
-            self.reject(is_blank, f"'{name}' is blank")
-        else:
+        if not required:
             values = pc.if_else(pc.or_(is_blank, is_word), None, values)
+        else:
+            self.reject(is_blank, f"'{name}' is blank")
         if required and self.request.what != "nodes":
             self.reject(is_word, f"'{name}' is a word for null (if it is an id, see --null-words)")
         if not self.rules.exact_ids and pc.any(pc.match_substring(values, "+")).as_py():
@@ -135,21 +139,20 @@ class _Batch:
             self.reject(pc.match_substring_regex(values, _EXPONENT), reason, may_drop=False)
         if self.checker.parser:
             self._reject_other_lines(values, name)
-        if not self.rules.integer_ids:
-            return values
-        is_integer = pc.match_substring_regex(values, _INTEGER)
-        wide = pc.if_else(is_integer, values, None).cast(pa.decimal128(20))
-        is_integer = pc.less(pc.abs(wide), pa.scalar(2**63, wide.type)).fill_null(False)
-        is_text = pc.and_(values.is_valid(), pc.invert(is_integer))
+        first = values[:100].filter(~self.is_bad[:100]).drop_null().to_pylist()
+        self.tally.word_ids += sum(bool(_WORD.match(id)) for id in first)
+        return values
+
+    def _integer_ids(self, values: Column, name: str) -> Column:
         # Text may make nodes in these tables. In any other, it can only be a mistake.
         if self.request.what not in ("edges", "nodes", "--previous"):
+            is_text = pc.invert(pc.match_substring_regex(values, _INTEGER))
             self.reject(is_text, f"'{name}' is no integer, as the graph's ids are")
-        self.tally.text_ids += int((np.asarray(is_text) & ~self.is_bad).sum())
-        return (
-            pc.if_else(is_integer, values, "0").cast(pa.int64())
-            if required
-            else wide.cast(pa.int64(), safe=False)
-        )
+        numbers = as_integers(pc.if_else(self.is_bad, "0", values).fill_null("0"))
+        if numbers is None:  # so the job will start again, and any numbers will do
+            self.tally.text_ids += 1
+            return pa.chunked_array([np.zeros(len(values), np.int64)])
+        return pc.if_else(values.is_valid(), numbers, None)
 
     def _reject_other_lines(self, ids: Column, name: str) -> None:
         """A row of totals, or the header of a file that was joined on."""
@@ -240,9 +243,8 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(kind):
         return plain_type(kind.value_type)
     if pa.types.is_unsigned_integer(kind):
-        return {8: pa.int16(), 16: pa.int32(), 32: pa.int64()}.get(
-            kind.bit_width, pa.decimal128(20)
-        )
+        wider = {8: pa.int16(), 16: pa.int32(), 32: pa.int64(), 64: pa.decimal128(20)}
+        return wider[kind.bit_width]
     return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
 
 

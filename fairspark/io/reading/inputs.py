@@ -1,7 +1,6 @@
 """What a job's settings ask of its tables, and how all of them spell their ids."""
 
 import codecs
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,8 +12,6 @@ from fairspark.io.reading.parsing import LINE
 from fairspark.io.reading.request import Request, Wanted
 from fairspark.io.reading.table import Table
 from fairspark.settings.tables import Input
-
-_WORD = re.compile(r"(?![0-9a-f-]{16})[^\W\d]")  # it starts with a letter, and is no hash
 
 
 def edge_request(settings: Input) -> Request:
@@ -67,17 +64,7 @@ def first_rules(tables: Mapping[str, Table], settings: Input) -> Rules:
     rules = Rules(True, settings.null_words, settings.exact_ids, settings.bad_rows == "drop")
     graph = [tables[name] for name in ("edges", "nodes") if name in tables]
     id_type(list(tables.values()))  # refuses floats, in side tables too
-    if all(_has_integer_ids(table, rules) for table in graph):
-        return rules
-    rules = replace(rules, integer_ids=False)
-    if "nodes" in tables:
-        return rules
-    edges = tables["edges"]
-    ids = {
-        str(id) for name in edges.id_columns for id in edges.sample[name].drop_null().to_pylist()
-    }
-    are_words = any(map(_WORD.match, ids - set(rules.missing)))
-    return replace(rules, id_words=rules.missing) if are_words else rules
+    return replace(rules, integer_ids=all(_has_integer_ids(table, rules) for table in graph))
 
 
 def _has_integer_ids(table: Table, rules: Rules) -> bool:

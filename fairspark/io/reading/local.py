@@ -108,13 +108,9 @@ class LocalTable(Table):
         if kind not in ("parquet", "orc"):
             self.open_text(head, list(listing.files[first]))
         for file, partition in listing.files.items():
-            with self._reading(_path(file)):
-                reads = (
-                    self._text(file)
-                    if self.parser
-                    else self._columns(_path(file), kind, [*partition])
-                )
-            self._by_file[_path(file)] = [partial(self._split, read, file) for read in reads]
+            with self._reading(path := _path(file)):
+                reads = self._text(file) if self.parser else self._columns(path, kind, [*partition])
+            self._by_file[path] = [partial(self._split, read, file) for read in reads]
 
     def _match(self, schema: pa.Schema, partitions: list[str]) -> None:
         self.found = schema.names + [name for name in partitions if name not in schema.names]
@@ -144,9 +140,8 @@ class LocalTable(Table):
         if not self._by_file:
             self._match(schema, partitions)
         names = [name for name in self.types if name in schema.names or name not in partitions]
+        self.require_columns(path, names, schema.names)
         for name in names:
-            if name not in schema.names:
-                raise self.request.error(f"'{path}' lacks the column '{name}' of the other files.")
             kinds = {self.types[name], plain_type(schema.field(name).type)} - {pa.null()}
             if len(kinds) > 1 and not all(map(pa.types.is_integer, kinds)):
                 raise self.request.error(
@@ -181,21 +176,21 @@ class LocalTable(Table):
         return rows[1:] if self.skips_first_line and not (part and part.start) else rows
 
     def _whole(self, path: str) -> Iterator[bytes]:
+        size = -1 if self.request.says("multiline") else _BATCH_BYTES
         with self._open(path) as text:
-            while data := text.read(-1 if self.request.says("multiline") else _BATCH_BYTES):
-                data += text.readline()
-                if self.request.says("multiline"):
-                    data = re.sub(
-                        quoted_field(self.request), lambda m: m[0].replace("\n", " "), data
-                    )
-                yield data.removeprefix("\ufeff").encode()
+            while data := text.read(size):
+                yield self._unfolded(data + text.readline()).encode()
 
     def _head(self, path: str, count: int) -> list[str]:
         with self._reading(path), self._open(path) as text:
             head = "".join(islice(iter(partial(text.readline, LONGEST_HEAD_LINE), ""), count))
+        return self._unfolded(head).removesuffix("\n").split("\n")
+
+    def _unfolded(self, text: str) -> str:
+        """With each row on one line, and no byte order mark."""
         if self.request.says("multiline"):
-            head = re.sub(quoted_field(self.request), lambda m: m[0].replace("\n", " "), head)
-        return head.removeprefix("\ufeff").removesuffix("\n").split("\n")
+            text = re.sub(quoted_field(self.request), lambda m: m[0].replace("\n", " "), text)
+        return text.removeprefix("\ufeff")
 
     def _open(self, path: str) -> io.TextIOWrapper:
         return io.TextIOWrapper(pa.input_stream(path), self.request.encoding, errors="replace")
@@ -228,10 +223,8 @@ def _part(path: str, part: range) -> Iterator[bytes]:
     """The lines that start within these bytes of a UTF-8 file."""
     with Path(path).open("rb") as file:
         cuts = [*part[::_BATCH_BYTES], part.stop]
-        # Each cut moves on to the start of a line.
-        for start, stop in pairwise(
-            [at and file.seek(at - 1) + len(file.readline()) for at in cuts]
-        ):
+        line_starts = [at and file.seek(at - 1) + len(file.readline()) for at in cuts]
+        for start, stop in pairwise(line_starts):
             file.seek(start)
             data = file.read(stop - start)
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

@@ -105,6 +105,18 @@ class SparkTable(Table):
         files = self._frame.groupBy(_FILE).agg(F.max(F.col(LINE).rlike(pattern)).alias("has_it"))
         return found[0] if (found := files.where("NOT has_it").first()) else None
 
+    def refuse_absent_columns(self) -> None:
+        """Spark takes one file's schema, and gives nulls where another file lacks a column."""
+        if self.parser or not self.listing or len(self.listing.files) < 2:
+            return
+        keys = next(iter(self.listing.files.values()))
+        names = [name for name in self.types if name not in keys]
+        fewest = F.least(F.lit(1), *(F.count(quoted(name)) for name in names)).alias("fewest")
+        files = self.rows.withColumn(_FILE, F.input_file_name()).groupBy(_FILE).agg(fewest)
+        for file, _ in files.where("fewest = 0").collect():
+            part = self._spark.read.load(literal(unquote(file)), self.listing.format or "parquet")
+            self.require_columns(file, names, part.columns)
+
     def _open(self, source: str) -> DataFrame:
         self.listing = list_table(files_at(self._spark, source), source, self.request, self._picks)
         reader = self._spark.read.options(**self._options)
@@ -185,28 +197,7 @@ class SparkTable(Table):
         rows = self._filtered(self._frame, F.lit(False))
         rows = rows.select(*map(quoted, dict.fromkeys(self.names.values())))
         self.types = {field.name: to_arrow_type(field.dataType) for field in rows.schema}
-        if self.listing and len(self.listing.files) > 1:
-            self._check_schemas(rows)
         return rows
-
-    def _check_schemas(self, rows: DataFrame) -> None:
-        """Spark takes one file's schema, and gives nulls where another file lacks a column."""
-        assert self.listing
-        keys = next(iter(self.listing.files.values()))
-        names = [
-            name for column, name in self.names.items() if column.kind != "id" and name not in keys
-        ]
-        if self.request.what == "edges" or not names:  # an edge's null is a bad row
-            return
-        fewest = F.least(F.lit(1), *(F.count(quoted(name)) for name in names)).alias("fewest")
-        files = rows.withColumn(_FILE, F.input_file_name()).groupBy(_FILE).agg(fewest)
-        for file, _ in files.where("fewest = 0").collect():
-            path = literal(unquote(file))
-            has = self._spark.read.load(path, self.listing.format or "parquet").columns
-            if absent := [name for name in names if name not in has]:
-                raise self.request.error(
-                    f"'{file}' lacks the column '{absent[0]}' of the other files."
-                )
 
     def _filtered(self, rows: DataFrame, kept_anyway: Column) -> DataFrame:
         if not self.request.condition:

@@ -24,10 +24,7 @@ SHARED_OPTIONS = (
 _TEXT_OPTIONS = f"{SHARED_OPTIONS} lineSep basePath modifiedAfter modifiedBefore"
 _OTHER_FORMATS = {  # by how the text starts, with what reads it
     r"(?s)\s*<.*<graphml|\s*<graphml": ("GraphML", "networkx.read_graphml(path)"),
-    r"(?s)\s*<.*<gexf|\s*<gexf": ("GEXF", "networkx.read_gexf(path)"),
     r"(?m)(^(Creator|Version|#).*\n)*\s*graph\s*\[": ("GML", "networkx.read_gml(path, label='id')"),
-    r"(?i)(\*network.*\n)?\*vertices": ("Pajek", "networkx.read_pajek(path)"),
-    r"(strict )?(di)?graph\b[^\n,;]*\{": ("DOT", "networkx.nx_pydot.read_dot(path)"),
     r"(#.*\n)*[^\s{]+ [^\s{]+ \{('.*)?\}": (
         "a NetworkX edge list with attributes",
         "networkx.read_edgelist(path, create_using=networkx.DiGraph)",
@@ -76,6 +73,10 @@ class Table(ABC):
     @property
     def skips_first_line(self) -> bool:
         return self.layout is not None and self.layout.header_looks_like_a_row
+
+    def require_columns(self, file: str, names: list[str], found: list[str]) -> None:
+        if absent := [name for name in names if name not in found]:
+            raise self.request.error(f"'{file}' lacks the column '{absent[0]}' of the other files.")
 
     def no_rows(self) -> pa.Table:
         parsed = self.parser.columns if self.parser else ()

@@ -18,6 +18,7 @@ class Tally:
     has_text_ids: bool = False
     text_ids: int = 0  # where all ids were taken to be integers
     id_words: Counter[str] = field(default_factory=Counter)  # the words for null among the ids
+    word_ids: int = 0  # other ids that are words, among the first
     null_labels: int = 0
     filled: Counter[str] = field(default_factory=Counter)  # the values in each label column
     examples: dict[str, str] = field(default_factory=dict)  # a row for each reason, as JSON
@@ -32,6 +33,7 @@ class Tally:
             has_text_ids=self.has_text_ids or other.has_text_ids,
             text_ids=self.text_ids + other.text_ids,
             id_words=self.id_words + other.id_words,
+            word_ids=self.word_ids + other.word_ids,
             null_labels=self.null_labels + other.null_labels,
             filled=filled,
             examples=other.examples | self.examples,

@@ -66,6 +66,11 @@ def test_bad_values_are_kept_with_their_reason(rank):
     assert json.loads(rejected["'a' is null"]) == {"a": None, "b": 2, "w": 1}
 
 
+def test_a_null_among_string_ids_is_a_bad_row(rank):
+    edges = save("edges.parquet", pa.table({"src": ["a", None, "NULL"], "dst": ["b", "a", "a"]}))
+    assert scores(rank(edges, bad_rows="drop")) == pagerank([("a", "b"), ("NULL", "a")])
+
+
 def test_a_cluster_s_log_gets_the_place_of_an_example_and_not_its_ids(rank, monkeypatch):
     monkeypatch.setattr("fairspark.api.pipeline.is_one_machine", lambda _: False)
     with stops("edges.csv, line 9$"):
