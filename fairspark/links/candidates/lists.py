@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairspark.engine.lookup import inverse
 from fairspark.links.arrays import BATCH, leading, ranges
 
 _LAST = np.iinfo(np.int32).max
@@ -21,8 +22,9 @@ class Lists:
     @classmethod
     def of_themselves(cls, members: np.ndarray, codes: np.ndarray, keys: np.ndarray) -> "Lists":
         """Each marked node alone in its own list. The codes are those of the marked nodes."""
-        codes, ranks, keys = _ranked(codes, keys[members])
-        return cls(members.astype(np.int32), ranks, codes, keys)
+        order = np.argsort(codes)
+        ranks = inverse(order).astype(np.int32)
+        return cls(members.astype(np.int32), ranks, codes[order], keys[members][order])
 
     @classmethod
     def concatenated(cls, parts: list["Lists"]) -> "Lists":
@@ -30,10 +32,10 @@ class Lists:
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("lengths", "codes", "keys")
         )
-        codes, new_ranks, keys = _ranked(codes, keys)
-        by_part = np.split(new_ranks, np.cumsum([len(part.codes) for part in parts]))
+        codes, firsts, new_ranks = np.unique(codes, return_index=True, return_inverse=True)
+        by_part = np.split(new_ranks.astype(np.int32), np.cumsum([len(part.codes) for part in parts]))
         ranks = [new[part.ranks] for new, part in zip(by_part, parts, strict=False)]
-        return cls(lengths, np.concatenate(ranks), codes, keys)
+        return cls(lengths, np.concatenate(ranks), codes, keys[firsts])
 
     @property
     def starts(self) -> np.ndarray:
@@ -72,9 +74,3 @@ class Lists:
             best = best[leading(best >> 32, width)]
         new_lengths = np.bincount(best >> 32, None, count).astype(np.int32)
         return Lists(new_lengths, best.astype(np.int32), self.codes, self.keys)
-
-
-def _ranked(codes: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct codes in order, each given code's rank among them, and their keys."""
-    codes, first, ranks = np.unique(codes, return_index=True, return_inverse=True)
-    return codes, ranks.astype(np.int32), keys[first]
