@@ -9,7 +9,7 @@ from fairspark.analyses.measurements import measure_audit, ranking_problem
 from fairspark.analyses.personalized import Solved, solve_personalized
 from fairspark.analyses.previous import EarlierAudit, EarlierNodes
 from fairspark.engine.program import Outcome
-from fairspark.links.limits import LISTS
+from fairspark.links.limits import LISTS, read_limits
 from fairspark.rankings.methods import batched_systems, fair_ranking
 from fairspark.settings.jobs import AuditSettings
 from fairspark.walks.walk import Walk, ordinary_walk
@@ -21,6 +21,7 @@ TABLES = "nodes", "groups", *recommend.LINK_TABLES
 def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = None) -> Outcome:
     graph, settings, is_scan = context.graph, context.settings, context.protected is None
     before = EarlierNodes(graph, earlier, context.side_tables.pop("previous")) if earlier else None
+    limits = read_limits(graph, settings, context.side_tables)  # a bad list stops before any solve
     with context.stopwatch.stage("solve"):
         walk = ordinary_walk(graph, settings.jump_probability)
         # These solves depend on the targets alone, so in a scan any group may stand as protected.
@@ -33,7 +34,7 @@ def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = Non
         measured = measure_audit(context, walk, solved, fair, before)
     with context.stopwatch.stage("recommend"):
         masses = solved.protected_and_labelled(context.targets)
-        advice = recommend.recommendations_for(context, solved.pagerank, masses)
+        advice = recommend.recommendations_for(context, limits, solved.pagerank, masses)
     return (worst_first(measured) if is_scan else measured) | advice
 
 

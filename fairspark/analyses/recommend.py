@@ -34,23 +34,22 @@ def recommend(context: JobContext[RecommendSettings]) -> Outcome:
     problem = link_problem(context)
     if "changes" in context.side_tables:
         return _what_if(context, problem)
-    limits, counts = read_limits(context.graph, context.settings, context.side_tables)
+    limits = read_limits(context.graph, context.settings, context.side_tables)
     with context.stopwatch.stage("solve"):
         start = State.original(problem)
     with context.stopwatch.stage("recommend"):
-        advice = _recommendations(start, limits, counts)
+        advice = _recommendations(start, limits)
     return group_findings(context, start.pagerank) | advice
 
 
-def recommendations_for(context: JobContext[Any], pagerank: Array, masses: Array) -> Outcome:
+def recommendations_for(
+    context: JobContext[Any], limits: Limits, pagerank: Array, masses: Array
+) -> Outcome:
     """The audit's recommendations, from the vector of PageRank that it has solved.
 
     `masses` has the columns of `Targets.protected_and_labelled`, under each node's own walk.
     """
-    limits, counts = read_limits(context.graph, context.settings, context.side_tables)
-    return _recommendations(
-        State.original(link_problem(context), (pagerank, masses)), limits, counts
-    )
+    return _recommendations(State.original(link_problem(context), (pagerank, masses)), limits)
 
 
 def link_problem(context: JobContext[Any]) -> Problem:
@@ -60,7 +59,7 @@ def link_problem(context: JobContext[Any]) -> Problem:
     )
 
 
-def _recommendations(start: State, limits: Limits, counts: dict[str, dict[str, int]]) -> Outcome:
+def _recommendations(start: State, limits: Limits) -> Outcome:
     graph, settings = limits.graph, limits.settings
     model = train(graph, settings) if settings.acceptance == "model" else None
     choice = choose(limits, start, model)
@@ -71,7 +70,7 @@ def _recommendations(start: State, limits: Limits, counts: dict[str, dict[str, i
         message=_message(start.problem, choice),
         rounds=choice.rounds,
         search_exact=choice.search_exact,
-        side_tables=counts or None,
+        side_tables=limits.row_counts,
         acceptance_model=model,
     )
     has_probabilities = limits.has_probabilities or model is not None

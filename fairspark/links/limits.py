@@ -45,6 +45,7 @@ class Limits:
     banned: tuple[Edges, ...] = ()  # pairs that are blocked, or that an earlier round has tried
     listed: Edits | None = None  # the candidates, unless they are found by hops
     has_probabilities: bool = False
+    row_counts: dict[str, dict[str, int]] | None = None  # of each list that the user gave
 
     @classmethod
     def among(cls, graph: Graph, settings: Links, nodes: Array) -> "Limits":
@@ -106,10 +107,8 @@ def occurrences(graph: Graph, keys: Array) -> Array:
     return push(plan, map_blocks(np.bincount, ghosts))
 
 
-def read_limits(
-    graph: Graph, settings: Links, tables: dict[str, Distributed[pa.Table]]
-) -> tuple[Limits, dict[str, dict[str, int]]]:
-    """The limits, and a count of each list's rows. Unknown nodes have negative keys in these.
+def read_limits(graph: Graph, settings: Links, tables: dict[str, Distributed[pa.Table]]) -> Limits:
+    """From side tables, in which unknown nodes have negative keys.
 
     A node that the node table lacks may have been deleted or filtered out, so it gets no edit.
     """
@@ -135,8 +134,8 @@ def read_limits(
     counts = {name: sum(found, Counter[str]()) for name, found in zip(tallies, parts, strict=True)}
     has_probabilities = bool(counts.get("candidates", Counter()).pop("has_probabilities", 0))
     _refuse_unusable(counts)
-    plain_counts = {name: dict(found) for name, found in counts.items()}
-    return replace(limits, has_probabilities=has_probabilities), plain_counts
+    row_counts = {name: dict(found) for name, found in counts.items()} or None
+    return replace(limits, has_probabilities=has_probabilities, row_counts=row_counts)
 
 
 def _pairs(table: pa.Table) -> np.ndarray:

@@ -133,8 +133,7 @@ class State:
 
 def shares_of(targets: Targets, pagerank: Array) -> tuple[float, float]:
     """The protected group's share of the labelled nodes' mass, and that mass."""
-    groups = targets.groups
-    (sums,) = compute(np.bincount(groups.codes, pagerank, len(groups.sizes)))
+    (sums,) = compute(targets.groups.totals(pagerank))
     return float(sums[targets.protected] / sums[:-1].sum()), float(sums[:-1].sum())
 
 

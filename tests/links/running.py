@@ -22,7 +22,7 @@ def call(function, example, **settings):
     found = []
 
     def analysis(context):
-        limits, _ = read_limits(context.graph, context.settings, context.side_tables)
+        limits = read_limits(context.graph, context.settings, context.side_tables)
         start = State.original(link_problem(context))
         return found.append(function(limits, start)) or Outcome(Summary())
 

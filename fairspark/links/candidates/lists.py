@@ -33,7 +33,9 @@ class Lists:
             for name in ("lengths", "codes", "keys")
         )
         codes, firsts, new_ranks = np.unique(codes, return_index=True, return_inverse=True)
-        by_part = np.split(new_ranks.astype(np.int32), np.cumsum([len(part.codes) for part in parts]))
+        by_part = np.split(
+            new_ranks.astype(np.int32), np.cumsum([len(part.codes) for part in parts])
+        )
         ranks = [new[part.ranks] for new, part in zip(by_part, parts, strict=False)]
         return cls(lengths, np.concatenate(ranks), codes, keys[firsts])
 

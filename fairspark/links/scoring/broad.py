@@ -78,12 +78,10 @@ class Broad(ByOtherValues):
 
     @cached_property
     def promise(self) -> Array:  # type: ignore[override]
-        values = self.aim["value"]
-        highest = values.max(initial=0)
-        if self.settings.action != "remove":
-            by_tier = all_reduce(map_blocks(_highest, self.target_tiers, values), np.maximum)
-            highest = by_tier[self.tiers]
-        return self.promise_within(values.min(initial=np.inf), highest)
+        if self.settings.action == "remove":
+            return self.promise_within()
+        by_tier = all_reduce(map_blocks(_highest, self.target_tiers, self.aim["value"]), np.maximum)
+        return self.promise_within(by_tier[self.tiers])
 
     def shortlists(self, limits: Limits, wanted: int, quota: int) -> Iterator[Shortlist]:
         sinks, found = self.state.edited.out_links[0] == 0, 0

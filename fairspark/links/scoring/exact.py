@@ -40,12 +40,13 @@ from fairspark.links.scoring.scorer import (
     best_per_source,
     gathered,
 )
-from fairspark.links.state import Problem, State
+from fairspark.links.state import DOMINANT, Problem, State
 from fairspark.progress import log
 
 MAX_SOURCES = 50_000
 
 _NUMBERS_AT_ONCE = 4_000_000  # in a block: its nodes times the columns
+_CLASSES, _ROUGHLY = 32, 0.01
 _ALTERNATIVES = 32  # of a source, where first order has to suggest them
 
 
@@ -69,16 +70,33 @@ class Exact(FirstOrder):
         growth = 1 + problem.kappa * self.moved
         if self.settings.action == "add":
             growth = 1 / (1 - self.moved * (1 - gamma) ** 2)
+        elif self.search_exact:
+            growth = np.minimum(growth, 1 / np.maximum(1 - problem.kappa * self._feedback(), 1e-9))
+        if not self.is_bound:  # nothing is proved anyway, and edits seldom come near the bound
+            growth = np.minimum(growth, 1.5)
         if problem.graph.groups.sizes[-1]:  # the labelled mass, which divides it, may shrink
             lost = self.scale * self.state.pagerank * growth * self.moved
             growth = growth / np.maximum(1 - lost, 1e-9)
         return growth
 
+    def _feedback(self) -> Array:
+        """For every source at once, a bound on δ·s of any removal, which spares most solves.
+
+        A node's mass on x is at most its mass on a whole class of nodes that includes x.
+        """
+        graph, moved, bound = self.problem.graph, self.moved, 0.0
+        others = np.where(moved > DOMINANT, 1 - moved, moved)  # the most but for a dominant edge
+        for classes in np.arange(_CLASSES).reshape(-1, 8):
+            marks = np.equal.outer(graph.order % _CLASSES, classes)
+            system = self.state.edited.walk.expectation("mass on classes", marks.astype(float))
+            (columns,) = self.problem.solver.solve(system, tolerance=_ROUGHLY)
+            mean, rest = (((m + _ROUGHLY) * marks).sum(axis=1) for m in self.means_of(columns))
+            bound = bound + np.maximum(others / (1 - others) * mean, rest * (moved > DOMINANT))
+        return bound
+
     @cached_property
     def promise(self) -> Array:  # type: ignore[override]
-        values = self.aim["value"]
-        bounds = self.promise_within(values.min(initial=np.inf), values.max(initial=-np.inf))
-        return bounds * self.growth
+        return self.promise_within() * self.growth
 
     @cached_property
     def labelled(self) -> Array:

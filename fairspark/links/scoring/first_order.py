@@ -77,11 +77,12 @@ class FirstOrder(Scorer):
 
     @cached_property
     def promise(self) -> Array:  # type: ignore[override]
-        values = self.aim["value"]
-        return self.promise_within(values.min(initial=np.inf), values.max(initial=-np.inf))
+        return self.promise_within()
 
-    def promise_within(self, lowest: Array, highest: Array) -> Array:
+    def promise_within(self, highest: Array | None = None) -> Array:
         """The score if probability moved to the best value that a target can have."""
+        lowest = self.aim["value"].min(initial=np.inf)
+        highest = self.aim["value"].max(initial=-np.inf) if highest is None else highest
         mean, reach = self.aim["row_mean"], highest - lowest
         if self.settings.action == "add":
             reach = np.where(self.signs > 0, highest - mean, mean - lowest)

@@ -12,9 +12,9 @@ from fairspark.links.arrays import leading
 from fairspark.links.edits import Edits, with_fields
 from fairspark.links.limits import Limits
 
-LONGEST_SHORTLIST = 200_000  # the most edits that come to the driver at once
+LONGEST_SHORTLIST = 100_000  # the most edits that come to the driver at once
 
-_PAIRS = 400_000  # scored in one search, or one for every two nodes if that is more
+_PAIRS = 200_000  # scored in one search, or one for every two nodes if that is more
 _SAMPLE = 10_000  # of the sources' promises, to tell where a batch of sources ends
 SOMETHING = 1e-300  # stands for a bound where none is known: it yields to any edit that helps
 
@@ -74,7 +74,7 @@ class Scorer(ABC):
         new = 0 if limits.settings.action == "remove" else quota
         limits = limits.only(self.promise > self.least)
         while True:
-            count = min(count, max(1, pairs // (2 + new + existing)))
+            count = min(count, max(1, pairs // (4 + new + existing)))
             spare = int(np.clip(pairs // count, 2, np.clip(wanted, 32, 256)))
             width = quota + spare * self.competes(limits)
             batch, ceiling = foremost(limits, self.promise, count)
