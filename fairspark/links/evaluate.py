@@ -68,10 +68,10 @@ def baselines(
     marks = [] if main.stopped == "optimum" else [step.edges or 0 for step in main.rounds]
     once = replace(settings, objective="maximize", score_once=True, rounds=1, top_k=budget)
     problem, limits = replace(start.problem, settings=once), all_listed_if_tiny(limits)
-    neighbours, found = Neighbours.of(graph), {}
+    neighbours, found = Neighbours.of(graph), dict[str, list[BaselineRound]]()
     for name in settings.baselines:
         scorer = RECOMMENDERS[name](neighbours, limits, start.edited.new_weights)
-        choice = choose_in_rounds(problem, limits, start, lambda _, same=scorer: same)
+        choice = choose_in_rounds(problem, limits, start, lambda _: scorer)  # noqa: B023
         edits = with_probabilities(model, neighbours, choice.edits) if model else choice.edits
         found[name] = []
         for count in _counts(marks, choice.count):

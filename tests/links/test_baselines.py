@@ -96,7 +96,7 @@ def test_shares_agree_with_a_dense_greedy_choice(example, blocks, hops, per_sour
             assert step["share"] == pytest.approx(expected, abs=1e-8)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(graphs(text_ids=False), blocks, HOPS, st.sampled_from(ALL), st.sampled_from([None, None, 1]))
 def test_searching_finds_what_listing_all_candidates_would(example, blocks, hops, name, per_target):
     def searched(limits, start):

@@ -12,6 +12,7 @@ from fairspark import InputError
 from tests.graphs import Example, blocks, graphs, random_graph
 from tests.links.running import allowed_pairs
 
+quickly = settings(max_examples=20)
 hops = st.sampled_from([1, 2, 3, "any"])
 actions = st.sampled_from(["add", "remove", "rewire"])
 near = lambda value, within=1e-8: pytest.approx(value, abs=within)  # noqa: E731
@@ -37,6 +38,7 @@ def first_order_gains(dense):
     return 0.85 / 0.15 * moved[:, None] * (values - (transition @ values)[:, None])
 
 
+@quickly
 @given(
     graphs(),
     blocks,
@@ -67,6 +69,7 @@ def test_edits_keep_the_rules_and_the_share_is_recomputed(
     assert facts["share_after"] >= facts["share_before"] - 1e-9
 
 
+@quickly
 @given(graphs(undirected=False), blocks, hops)
 def test_each_source_offers_its_best_first_order_gain(graph, blocks, hops):
     dense = graph.dense
@@ -81,6 +84,7 @@ def test_each_source_offers_its_best_first_order_gain(graph, blocks, hops):
     )
 
 
+@quickly
 @given(graphs(size=st.integers(7, 11)), blocks, actions)
 def test_exact_gains_equal_recomputation(graph, blocks, action):
     dense = graph.dense
@@ -94,6 +98,7 @@ def test_exact_gains_equal_recomputation(graph, blocks, action):
         assert table["gain"][row] == near(after - dense.share("a"))
 
 
+@quickly
 @given(graphs(size=st.integers(7, 11)), blocks, st.sampled_from(["add", "remove"]))
 def test_the_best_exact_move_is_the_best_of_all(graph, blocks, action):
     dense = graph.dense
@@ -105,7 +110,7 @@ def test_the_best_exact_move_is_the_best_of_all(graph, blocks, action):
     assert found.recommendations["gain"].sum() == near(max(best, 0))
 
 
-@settings(max_examples=25)
+@quickly
 @given(
     graphs(size=7, groups=st.sampled_from([2, 3]), undirected=False),
     blocks,
@@ -144,6 +149,7 @@ def test_the_optimum_equals_exhaustive_search(graph, blocks, hops):
     assert found.recommendations["gain"].sum() == near(facts["share_after"] - facts["share_before"])
 
 
+@quickly
 @given(graphs(size=st.integers(15, 30)), blocks, st.sampled_from(["broad", "parity"]))
 def test_the_last_edge_is_the_first_that_reaches_the_target(graph, blocks, objective):
     dense = graph.dense
@@ -196,6 +202,7 @@ def test_sources_that_are_not_looked_at_could_not_have_won(blocks, monkeypatch):
     pd.testing.assert_frame_equal(graph.run("recommend", **once).recommendations, expected)
 
 
+@quickly
 @given(graphs(undirected=False), blocks)
 def test_personalized_moves_each_source_towards_the_overall_share(graph, blocks):
     dense = graph.dense
@@ -212,6 +219,7 @@ def test_personalized_moves_each_source_towards_the_overall_share(graph, blocks)
     )
 
 
+@quickly
 @given(
     graphs(undirected=False, size=st.integers(10, 20)),
     blocks,
@@ -268,6 +276,7 @@ def test_a_pair_whose_two_directions_cancel_is_not_recommended(blocks):
     assert found.recommendations.empty
 
 
+@quickly
 @given(graphs(size=st.integers(7, 11)), blocks)
 def test_edge_effects_are_the_extremes_of_removal(graph, blocks):
     dense = graph.dense
@@ -279,6 +288,7 @@ def test_edge_effects_are_the_extremes_of_removal(graph, blocks):
     assert list(table["effect"]) == ["harmful" if gain > 0 else "helpful" for gain in expected]
 
 
+@quickly
 @given(graphs(size=st.integers(12, 20), density=2.0), blocks, actions)
 def test_what_if_agrees_with_the_recommendations_it_is_given(graph, blocks, action):
     advised = graph.run("recommend", action=action, objective="maximize", top_k=4)

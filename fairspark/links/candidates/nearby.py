@@ -121,7 +121,8 @@ def _best_of_block(codes: np.ndarray, keys: np.ndarray, room: int) -> np.ndarray
 
 def _best_overall(by_block: list[np.ndarray], sources: np.ndarray, room: int) -> Lists:
     """The same list for every source."""
-    codes, keys = _best_of_block(*np.concatenate(by_block).T, room).T
+    pool = np.concatenate(by_block)
+    codes, keys = pool[first(pool[:, 0], room)].T
     return Lists(sources * len(codes), np.tile(np.arange(len(codes)), sources.sum()), codes, keys)
 
 

@@ -84,7 +84,7 @@ class Exact(FirstOrder):
 
         A node's mass on x is at most its mass on a whole class of nodes that includes x.
         """
-        graph, moved, bound = self.problem.graph, self.moved, 0.0
+        graph, moved, bound = self.problem.graph, self.moved, self.problem.graph.full(0.0)
         others = np.where(moved > DOMINANT, 1 - moved, moved)  # the most but for a dominant edge
         for classes in np.arange(_CLASSES).reshape(-1, 8):
             marks = np.equal.outer(graph.order % _CLASSES, classes)
@@ -231,7 +231,7 @@ def _chances(limits: Limits, sources: np.ndarray) -> Columns:
         exists = as_layer(graph, listed).unweighted().forward(units) > 0
         chances = as_layer(graph, with_fields(listed, weight=listed["probability"])).forward(units)
     else:
-        exists, chances = (units > 0) | (hops == "any"), 1.0
+        exists, chances = (units > 0) | (hops == "any"), np.ones_like(units)
         for _ in range(hops if isinstance(hops, int) else 0):
             exists = widened(graph, exists)
     taken = sum(

@@ -74,7 +74,7 @@ class Scorer(ABC):
         new = 0 if limits.settings.action == "remove" else quota
         limits = limits.only(self.promise > self.least)
         while True:
-            count = min(count, max(1, pairs // (4 + new + existing)))
+            count = min(count, graph.node_count, max(1, pairs // (4 + new + existing)))
             spare = int(np.clip(pairs // count, 2, np.clip(wanted, 32, 256)))
             width = quota + spare * self.competes(limits)
             batch, ceiling = foremost(limits, self.promise, count)

@@ -93,7 +93,8 @@ def _in_turn(pool: np.ndarray, pace: Pace, undirected: bool) -> tuple[np.ndarray
     """Take each edit whose ends still have capacity. Also give the score that filled the round."""
     sent, received, lifted = Counter[int](), Counter[int](), defaultdict[int, float](float)
     pairs: set[Iterable[int]] = set()
-    pair, taken, total = frozenset if undirected else tuple, [], 0.0
+    taken: list[int] = []
+    pair, total = frozenset if undirected else tuple, 0.0
     fields = "src", "old", "gain", "lift", "src_capacity", "dst_capacity", "target_capacity"
     rows = zip(targets_of(pool), *(pool[name] for name in fields), strict=True)
     for i, (dst, src, old, gain, lift, src_room, dst_room, target_room) in enumerate(rows):
