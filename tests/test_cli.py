@@ -75,9 +75,11 @@ def test_a_missing_java_names_the_cure(start, tmp_path):
     assert re.search("needs Spark, because .* filter.* apt-get install openjdk-17", printed)
 
 
-def test_a_run_on_spark_that_succeeds_prints_no_stack(start):
-    with start("rank", "--engine", "spark") as run:
-        assert ending(run)[1] == 0
+def test_a_job_that_needs_spark_says_why_and_prints_no_stack(start):
+    with start("rank", "--edge-filter", "src > 0") as run:
+        printed, status = ending(run)
+    assert status == 0
+    assert "Starting Spark, because the edges have a SQL filter." in printed
 
 
 def test_sigterm_in_a_spark_job_stops_quietly_and_leaves_nothing(start, tmp_path):
