@@ -38,6 +38,7 @@ class StagedOutput:
         discard: Callable[[], object],
     ) -> None:
         self.scratch, self.stopwatch = run.scratch, Stopwatch()
+        self.write_table = run.write_table
         self._start, self._run = time.perf_counter(), run
         self._result = partial(Result, spark, folder, discard=discard)
         self._heading = Summary(
@@ -50,10 +51,12 @@ class StagedOutput:
         )
 
     def publish(self, summary: Summary, tables: dict[str, DataFrame | pa.Table]) -> Result:
+        """Spark has written its large tables already, and the summary has the time of that."""
+        self.stopwatch.seconds |= summary.seconds or {}
         with self.stopwatch.stage("write"):
             self._run.write_tables(tables)
         total = round(time.perf_counter() - self._start, 3)
-        seconds = {"total": total, **(summary.seconds or {}), **self.stopwatch.seconds}
+        seconds = {"total": total, **self.stopwatch.seconds}
         stored = to_plain(self._heading | summary | Summary(seconds=seconds))
         self._run.write_file(REPORT, render(stored))
         return self._result(self._run.commit(stored))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fairspark.api.engines import session_for
 from fairspark.api.keywords import with_keywords
-from fairspark.api.output import staged_result
+from fairspark.api.output import StagedOutput, staged_result
 from fairspark.api.result import Result
 from fairspark.engine.local import execute_locally
 from fairspark.engine.program import Outcome, Program
@@ -35,9 +35,7 @@ def generate(*, spark: SparkSession | None = None, **settings: Any) -> Result:
     with staged_result(spark, "generate", checked, inputs=(), tables=("edges", "nodes")) as staged:
         with staged.stopwatch.stage("generate"):
             outcome = (
-                _in_one_task(spark, program, staged.scratch)
-                if spark
-                else execute_locally(program, {})
+                _in_one_task(spark, program, staged) if spark else execute_locally(program, {})
             )
         return staged.publish(outcome.summary, outcome.tables)
 
@@ -54,12 +52,14 @@ def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
         return staged.publish(Summary(study=points), {"study": table})
 
 
-def _in_one_task(spark: SparkSession, program: Program, scratch: str) -> Outcome:
+def _in_one_task(spark: SparkSession, program: Program, staged: StagedOutput) -> Outcome:
     from fairspark.engine.spark.execution import Source, execute
     from fairspark.engine.spark.scratch import Scratch
 
     one_row = Source(spark.range(0, 1, 1, 1), partition_rows)  # no task runs without a row
-    return execute(program, {"start": one_row}, 1, Scratch(spark, scratch))
+    return execute(
+        program, {"start": one_row}, 1, Scratch(spark, staged.scratch), staged.write_table
+    )
 
 
 def _trials_on(spark: SparkSession, settings: StudySettings) -> pa.Table:

@@ -16,7 +16,8 @@ from fairspark.engine.spark import chunks, tasks
 from fairspark.engine.spark.joins import JoinedBlocks, Writer
 from fairspark.engine.spark.scratch import Scratch
 from fairspark.io.files.globs import literal
-from fairspark.progress import log, showing_progress
+from fairspark.progress import Stopwatch, log, showing_progress
+from fairspark.results.summary import Summary
 
 
 class Source(NamedTuple):
@@ -48,8 +49,11 @@ def execute(
             outcome, tables, schemas = _in_one_task(program, pieces, cores)
         else:
             outcome, tables, schemas = _by_joins(program, pieces)
-        runner.write(tables, schemas, write or in_scratch, parts=cores if blocks == 1 else 1)
-        return Outcome(outcome.summary, outcome.tables | written)
+        stopwatch = Stopwatch()
+        with stopwatch.stage("write"):
+            runner.write(tables, schemas, write or in_scratch, parts=cores if blocks == 1 else 1)
+        seconds = Summary(seconds=(outcome.summary.seconds or {}) | stopwatch.seconds)
+        return Outcome(outcome.summary | seconds, outcome.tables | written)
     finally:
         runner.release()
 
