@@ -285,7 +285,8 @@ def _pruned(frame: DataFrame, condition: str | None) -> DataFrame:
 
 
 def _analysed(frame: DataFrame) -> DataFrame:
-    _ = frame.schema  # Spark Connect looks only now
+    """Spark Connect analyses a plan only for a schema, and after a filter it reuses the last."""
+    _ = frame.select("*").schema
     return frame
 
 
