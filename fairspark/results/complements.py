@@ -115,7 +115,12 @@ def _with_intersection(census: Census, intersection: str, hidden: Withheld, leas
         margins[name][label] >= least or margins[name][label] == row @ sizes
         for (name, label), row in members.items()
     ):
-        covered = small | _cover(dict(zip(cells, totals().T, strict=True)), cells, small)
+        # A cell of a group that is withheld anyway is the least loss to the reader.
+        gone = {(name, label) for name in hidden for label in hidden[name]}
+        names, by_cell = np.array(list(cells)), dict(zip(cells, totals().T, strict=True))
+        lost = {cell for key, row in members.items() if key in gone for cell in names[row]}
+        order = sorted(cells, key=lambda cell: (cell in small, cell not in lost, cells[cell], cell))
+        covered = small | _cover({cell: by_cell[cell] for cell in order}, small)
         unknown = [name in covered for name in cells]
         if not _leaks(totals()[:, unknown], sizes[unknown], least):
             return {intersection: covered}
@@ -144,10 +149,9 @@ def _members(
     return members
 
 
-def _cover(columns: dict[str, np.ndarray], cells: Sizes, small: set[str]) -> set[str]:
-    """Cells that can make up, in the totals, for a change in the small ones. Large ones first."""
-    order = sorted(cells, key=lambda name: (name in small, cells[name], name))
-    names = _independent({name: columns[name] for name in order})
+def _cover(columns: dict[str, np.ndarray], small: set[str]) -> set[str]:
+    """The earliest cells that can make up, in the totals, for a change in the small ones."""
+    names = _independent(columns)
     basis, wanted = (np.array([columns[name] for name in own]).T for own in (names, small))
     weights = abs(np.linalg.lstsq(basis, wanted, rcond=None)[0]).max(axis=1)
     return {name for name, weight in zip(names, weights, strict=True) if weight > _ROUNDING}

@@ -79,6 +79,11 @@ class _Breach:
         return "undefined" if self.penalty == "fail" else "pass"
 
     @property
+    def gravity(self) -> tuple[int, bool, float]:
+        """A withheld group comes after the others, since its place would hint at its ratio."""
+        return _GRAVITY.index(self.verdict), self.figures is not None, self.excess
+
+    @property
     def reason(self) -> str:
         if not self.decided:
             return f"The error bound leaves open whether {self.claim}."
@@ -120,11 +125,11 @@ def judge(
         *filter(None, (_past_level(settings, check) for check in checks)),
         *filter(None, (_moved_too_far(settings, check, since) for check in checks)),
     ]
-    breaches.sort(key=lambda breach: (_GRAVITY.index(breach.verdict), breach.excess), reverse=True)
+    breaches.sort(key=lambda breach: breach.gravity, reverse=True)
     verdict: Verdict = breaches[0].verdict if breaches else "pass"
-    reasons = [breach.reason for breach in breaches[:_MOST_REASONS]]
-    if len(breaches) > _MOST_REASONS:
-        reasons.append(f"Further reasons, no graver than these: {len(breaches) - _MOST_REASONS}.")
+    reasons = list(dict.fromkeys(breach.reason for breach in breaches))
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = [f"Further reasons: {len(reasons) - _MOST_REASONS}."]
     if settings.max_change is not None:
         lacking = [check for check in checks if not check.before]
         if len(lacking) == len(checks):

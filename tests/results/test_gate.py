@@ -172,6 +172,14 @@ def test_a_scan_fails_on_a_small_group_without_naming_it():
     assert found["gate"]["reasons"] == ["The ratio of a withheld group is below 0.5."]
 
 
+def test_withheld_groups_are_one_reason_whose_place_tells_nothing():
+    appeal = {"rare": 0.001, "scarce": 0.001, "n": 0.3}
+    tables = graph(SIZES | {"n": 30, "rare": 8, "scarce": 8}, appeal=appeal)
+    shown, withheld = run("audit", *tables, fail_below=0.8, top_k=0).summary["gate"]["reasons"]
+    assert shown.startswith("The ratio of n (group)")
+    assert withheld == "The ratio of a withheld group is below 0.8."
+
+
 def test_a_failed_gate_exits_3_though_the_history_cannot_be_written(tmp_path, capsys):
     (tmp_path / "file").touch()
     places = {"history": tmp_path / "file/history", "output": tmp_path / "out"}

@@ -162,6 +162,13 @@ def test_one_small_cell_costs_a_rectangle_and_not_the_table():
     assert hidden(summary, "sex & age") == {"f & old", "m & old", "f & mid", "m & mid"}
 
 
+def test_a_group_that_is_withheld_anyway_covers_for_small_cells():
+    sizes = {"f": 20, "m": 30, "x": 2}
+    cells = {(sex, land): size for sex, size in sizes.items() for land in "abc"}
+    withheld = hidden(audit_of(cells, ("sex", "land")), "sex & land")
+    assert withheld == {f"{sex} & {land}" for sex in "mx" for land in "abc"}
+
+
 def test_a_large_group_of_small_cells_does_not_cost_the_other_cells():
     sizes = dict.fromkeys(product("fm", "abcd"), 30) | {("f", "c"): 7, ("m", "c"): 8}
     summary = audit_of(sizes, columns=("sex", "land"))
