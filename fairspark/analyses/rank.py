@@ -37,6 +37,8 @@ SIDE_TABLES = {
 }
 TABLES = "nodes", "groups", "fair_list", "personalized", "comparison", "transition", "residuals"
 
+_UNMOVED = 0.999  # a score that keeps this much of itself has not fallen
+
 Context = JobContext[RankSettings]
 
 
@@ -116,9 +118,14 @@ def _groups(context: Context, pagerank: Array, fair: FairRanking | None) -> Meas
 
 def _cost(problem: Problem, pagerank: Array, fair: FairRanking) -> Measurement[Outcome]:
     bound = LowerBound(problem, pagerank)
-    loss, bound_sums = yield squared_distance(fair.scores, pagerank), bound.sums
+    groups, protected = problem.targets.groups, problem.targets.protected
+    losers = np.count_nonzero((groups.codes == protected) & (fair.scores < _UNMOVED * pagerank))
+    loss, bound_sums, losing = yield squared_distance(fair.scores, pagerank), bound.sums, losers
+    losing = int(losing) / int(groups.sizes[protected])
     least = fair.summary.lower_bound or bound.value(bound_sums)
-    section = replace(fair.summary, utility_loss=float(loss), lower_bound=least)
+    section = replace(
+        fair.summary, utility_loss=float(loss), lower_bound=least, members_losing=losing
+    )
     return Outcome(Summary(utility_loss=float(loss), fair_ranking=section))
 
 

@@ -38,6 +38,9 @@ class Group:
         row = self.metrics
         return list(zip(row.columns or [row.attribute], row.labels or [row.group], strict=True))
 
+    def is_part_of(self, other: "Group") -> bool:
+        return set(other._labels) < set(self._labels)
+
     @property
     def has_own_target(self) -> bool:
         """Whether the user set a target other than its share of the nodes."""

@@ -57,6 +57,14 @@ def test_staged_blocks_agree_with_one(asked):
         pd.testing.assert_frame_equal(*tables, rtol=0, atol=1e-6)
 
 
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_members_who_lose_are_counted(blocks):
+    run = GRAPH.run("rank", method="lfpr-n", blocks=blocks)
+    members = run.nodes[run.nodes["group"] == run.summary["protected"]]
+    losing = (members["fair_pagerank"] < 0.999 * members["pagerank"]).mean()
+    assert 0 < run.summary["fair_ranking"]["members_losing"] == losing
+
+
 @pytest.mark.parametrize("method", [*TABULATED, "fairrari"])
 @pytest.mark.parametrize("runner", [{}, {"blocks": 2}], ids=["double", "single"])
 def test_extreme_weights(method, runner, monkeypatch):

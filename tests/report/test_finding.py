@@ -1,6 +1,7 @@
 """The finding's conclusions, from figures that are set by hand."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +13,7 @@ from fairspark.results.sections.groups import Chance, GroupMetrics
 from fairspark.results.sections.input import InputCounts
 from fairspark.results.sections.links import Recommendations, WhatIf
 from fairspark.results.sections.monitoring import EarlierRun, Gate, Trend
-from fairspark.results.sections.rankings import FairList, SeedLists
+from fairspark.results.sections.rankings import FairList, FairRankingSummary, SeedLists
 from fairspark.results.sections.reweighting import Reweighting
 from fairspark.results.sections.solving import Solve
 from fairspark.results.summary import Summary
@@ -89,19 +90,33 @@ def test_the_solvers_error_and_the_methods_stay_in_the_details():
         ({"trimmed_ratio": 0.98}, "Mostly a few stars."),
         ({"trimmed_ratio": 0.82}, "Partly a few stars; beyond that"),
         ({"in_degree_share": 0.29}, "the group receives few links."),
-        ({}, "Not a few stars: the links that the group receives carry little rank."),
+        ({}, "Not because of a few stars: the links that the group receives carry little rank."),
         ({"expected_share": 0.28, "adjusted_ratio": 1.0, "adjusted_chance": LUCK},
          "Mostly differences in tenure."),
         ({"expected_share": 0.2, "adjusted_ratio": 1.4, "adjusted_chance": NO_LUCK},
          "1.40 times its share: the gap is reversed."),
         ({"q_value": 0.5, "expected_share": 0.4, "adjusted_ratio": 0.7, "adjusted_chance": NO_LUCK},
          "that the overall figure hides"),
-        ({}, 'gender = "M" withhold the most'),
+        ({}, 'above all from the links of accounts with gender = "M"'),
     ],
 )  # fmt: skip
 def test_a_conclusion_is_drawn_about_the_causes(figures, said):
     own = group("F", 0.7, **{"trimmed_ratio": 0.7, "in_degree_share": 0.4} | figures)
     assert said in answer("Why?", own, settings={"controls": ["tenure"]})
+
+
+def test_a_group_is_not_blamed_for_holding_most_of_the_rank():
+    run = summary(group("F", 0.7, trimmed_ratio=0.7, gap_contribution=-0.12 * 0.28))
+    run.groups[1] = replace(run.groups[1], gap_contribution=-0.12 * 0.72)
+    assert "Why?" in finding(run) and '"M"' not in finding(run)
+
+
+def test_a_verdict_says_what_it_judged_and_whether_that_could_be_chance():
+    gate, lucky = Gate(fail_below=0.8), group("F", 0.7, q_value=0.4)
+    changed = summary(group("F", 0.7, ratio_after=0.9), verdict="pass", gate=gate, what_if=WhatIf())
+    assert "Verdict after the changes: pass. The ratio would be 0.90." in finding(changed)
+    assert "chance, though" in finding(summary(lucky, verdict="fail", gate=gate))
+    assert "chance, though" not in finding(summary(verdict="fail", gate=gate))
 
 
 def test_a_popular_group_is_not_called_homophilic():
@@ -119,6 +134,13 @@ def test_a_scan_says_that_it_chose_and_leads_with_the_worst_group():
     assert lines[0].startswith('Accounts with gender = "F" and land = "PT" fall furthest')
     assert 'chose to explain the worst by gender. Accounts with gender = "F"' in lines[1]
     assert "2 of the 4 groups" in lines[3] and "ES" not in lines[3]
+
+
+@pytest.mark.parametrize(("ratio", "is_shared"), [(0.42, True), (0.6, False)])
+def test_the_worst_part_of_a_group_does_not_take_the_whole_groups_gap(ratio, is_shared):
+    cell = group("F & PT", 0.4, "gender & land", columns=["gender", "land"], labels=["F", "PT"])
+    text = finding(summary(others=[group("PT", ratio, "land"), cell], scanned=True))
+    assert ('land = "PT" as a whole are about as far behind' in text) == is_shared
 
 
 def test_a_scan_that_finds_only_luck_accuses_nobody():
@@ -161,6 +183,11 @@ def test_the_largest_cause_of_a_change_comes_first():
     assert said.startswith("Worse: the ratio went from 0.80")
     assert "from 32.0% to 28.0%, mostly through accounts that joined or left (-5.0 points)" in said
     assert "labels" not in said and "a single account" in said
+
+
+def test_no_single_account_is_blamed_for_a_change_of_next_to_nothing():
+    change = Change(total=-0.0006, links=-0.0006, top_mover=-0.0005)
+    assert "single account" not in answer("Which way", change=change)
 
 
 def test_other_measures_come_with_their_conditions():
@@ -209,6 +236,18 @@ def test_advice_says_what_it_improved_and_where_it_fell_short():
     assert "overall share would go from 20.0% to 15.0%" in said and "not reached" not in said
 
 
+def test_a_remedy_comes_with_what_speaks_against_it():
+    advice = {"recommendations": Recommendations(count=5, stopped="parity", **HARM)}
+    for adjusted, is_doubted in (1.2, True), (0.8, False):
+        own = group("F", 0.7, adjusted_ratio=adjusted, adjusted_chance=NO_LUCK)
+        assert answer("What can be done?", own, **advice).startswith("First decide") == is_doubted
+    weights = Reweighting(edges_changed=9, bound=0.1, **HARM)
+    assert "try new links" in answer("What can be done?", reweighting=weights)
+    own = group("F", 0.7, fair_pagerank_share=0.4, fair_top_share={100: 0.6})
+    said = answer("What would ranking", own, fair_ranking=FairRankingSummary(members_losing=0.74))
+    assert "74% of its members would lose" in said and "60% of the top 100, well over" in said
+
+
 def test_lists_are_summed_up():
     tops = {"top_share_before": {100: 0.26}, "top_share": {100: 0.48}}
     fair = FairList(length=100, fair_length=80, overlap=0.78, ndcg=0.965, **tops)
@@ -251,3 +290,4 @@ def test_a_small_group_is_in_no_answer_however_badly_it_fares():
     run = summary(others=[*small, group("PT", 1.1, "land")], scanned=True)
     assert not re.search(r"Ruritania|Oz|0\.12|0\.43", finding(run) + render(run).split("<body>")[1])
     assert "The figures of 2 groups" in finding(run)
+    assert "furthest short of those that can be shown" in finding(run)

@@ -14,6 +14,7 @@ from fairspark.report.wording import Answer, answer, listed, part, points, times
 _PART, _MOST = 0.25, 0.6
 _CLEARLY_MORE = 0.05  # assortativity. Two groups have the same where all links are mutual.
 _MANY_UNMATCHED = 0.05
+_OUTSIZED = 0.1  # by how much a part of the shortfall must exceed a share of PageRank
 
 
 def answers(view: View) -> Iterator[Answer]:
@@ -32,7 +33,7 @@ def _why(view: View, group: Group) -> Iterator[str]:
             f"Without the top 1% of accounts it holds {times(row.trimmed_ratio)} times its share, "
             f"and it receives {times(_link_ratio(group))} times its share of the links."
         )
-        yield from _withholding(view, group)
+        yield from _whose_links(view, group)
         yield from _homophily(group)
     elif row.adjusted_ratio is not None:
         yield "Overall, there is no gap beyond chance to explain."
@@ -59,11 +60,11 @@ def _conclusion(view: View, group: Group) -> str:
         return f"Mostly {listed(most)}."
     if some := [cause for cause, explained in parts.items() if explained >= _PART]:
         return f"Partly {listed(some)}; beyond that, {_mechanism(view, group)}."
-    return f"Not {' or '.join(parts)}: {_mechanism(view, group)}."
+    return f"Not because of {' or '.join(parts)}: {_mechanism(view, group)}."
 
 
 def _mechanism(view: View, group: Group) -> str:
-    is_short, other = group.share < group.population, _withholder(view, group)
+    is_short, other = group.share < group.population, _main_source(view, group)
     if _explained(group, _link_ratio(group)) >= _MOST:
         return f"the group receives {'few' if is_short else 'many'} links"
     own = (group.metrics.assortativity or 0) + _CLEARLY_MORE
@@ -95,27 +96,30 @@ def _controls(view: View, group: Group) -> Iterator[str]:
         yield f"There is nobody to compare {part(row.unmatched_share)} of its members with."
 
 
-def _withholder(view: View, group: Group) -> Group | None:
+def _main_source(view: View, group: Group) -> Group | None:
     """The group whose links take most from the protected group's share, if that falls short."""
     least = min(view.main_groups, key=lambda other: other.metrics.gap_contribution or 0)
     return least if group.ratio < 1 and (least.metrics.gap_contribution or 0) < 0 else None
 
 
-def _withholding(view: View, group: Group) -> Iterator[str]:
-    if not (other := _withholder(view, group)):
+def _whose_links(view: View, group: Group) -> Iterator[str]:
+    """If all groups link alike, the one with most rank adds most to the gap, and is no cause."""
+    if not (other := _main_source(view, group)):
         return
-    who = "Its own members" if other is group else f"Accounts with {other.quoted_name}"
-    said = f"{who} withhold the most from it"
+    who = "its own members" if other is group else f"accounts with {other.quoted_name}"
+    said = f"The shortfall comes above all from the links of {who}"
+    its_part = (other.metrics.gap_contribution or 0) / (group.share - group.target)
     if other is not group and other.metrics.homophilic:
-        said += f", and are homophilic: {_closure(other)}"
-    yield f"{said}."
+        yield f"{said}, who are homophilic: {_closure(other)}."
+    elif its_part > other.share + _OUTSIZED:
+        yield f"{said}."
 
 
 def _homophily(group: Group) -> Iterator[str]:
     if group.metrics.homophilic:
         yield f"The group itself is homophilic: {_closure(group)}."
     elif group.metrics.homophilic is not None:
-        yield "Its own members show no clear preference for each other."
+        yield "The group's members show no clear preference for each other."
 
 
 def _closure(group: Group) -> str:
@@ -152,9 +156,12 @@ def _contribution_panel(view: View) -> Iterator[Html]:
         shown["Everything else, such as accounts that link to nobody"] = rest
     rows = [charts.signed_bar(name, value, points(value)) for name, value in shown.items()]
     rows.append(Bar("The gap", points(gap), gap, charts.INK, mark=0, is_bold=True))
-    how = "How much more or less than its target each group's links pass to the protected group."
+    how = (
+        "How much more or less than its target each group's links pass to the protected group. "
+        "A group with more rank has a longer bar, even if it links like all others."
+    )
     figure = bars(rows, points_axis(row.value for row in rows))
-    yield tag("figure", tag("h3", "Who gives, and who withholds"), note(how), figure)
+    yield tag("figure", tag("h3", "Whose links make the gap"), note(how), figure)
 
 
 def _homophily_panel(view: View) -> Iterator[Html]:

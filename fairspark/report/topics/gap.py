@@ -59,30 +59,50 @@ def estimates(inferred: Inferred) -> str:
 
 def verdict(view: View) -> list[str]:
     """With its reasons, the gravest first."""
-    reasons = (view.summary.gate or Gate()).reasons or []
-    return [_VERDICTS[view.summary.verdict or "none"], *reasons]
+    summary, group = view.summary, view.protected
+    said = [_VERDICTS[summary.verdict or "none"], *((summary.gate or Gate()).reasons or [])]
+    is_alarm = summary.verdict in ("warn", "fail") and not summary.scanned  # a scan allows for luck
+    if summary.gate and summary.what_if:
+        said[0] = said[0].replace(":", " after the changes:")
+        if group and summary.verdict == "pass":
+            said.append(f"The ratio would be {times(group.metrics.ratio_after)}.")
+    elif is_alarm and group and group.metrics.could_be_chance:
+        said.append("The gap in its share of PageRank could be chance, though.")
+    return said
 
 
 def _scan(view: View, chosen: Group) -> Iterator[str]:
     worst, standing = view.worst_first[0], _standing(view, chosen)
     choice = "No group was named, so the audit looked at all of them and chose"
+    withheld = view.summary.suppression and view.summary.suppression.groups
+    among = " of those that can be shown" if withheld else ""
     if worst is chosen and worst.metrics.falls_short:
         yield standing
-        yield f"{choice} this one, which falls furthest short."
+        yield f"{choice} this one, which falls furthest short{among}."
         return
     if worst.metrics.falls_short:
         yield (
-            f"Accounts with {worst.quoted_name} fall furthest short: they hold "
+            f"Accounts with {worst.quoted_name} fall furthest short{among}: they hold "
             f"{times(worst.ratio)} times their share of PageRank."
         )
+        yield from _wider_gap(view, worst)
     else:
-        yield f"No {_groups(view)} falls short of its share of PageRank by more than chance."
+        yield f"No group{among} falls short of its share of PageRank by more than chance."
     yield f"{choice} to explain the worst by {chosen.metrics.attribute}. {standing}"
 
 
-def _groups(view: View) -> str:
-    withheld = view.summary.suppression and view.summary.suppression.groups
-    return "group that can be shown" if withheld else "group"
+def _wider_gap(view: View, worst: Group) -> Iterator[str]:
+    """Some part of a group always fares worst, even if the column that cuts it plays no role."""
+    wider = [
+        group
+        for group in view.worst_first
+        if worst.is_part_of(group) and worst.ratio >= group.ratio * (worst.metrics.chance_low or 1)
+    ]
+    if widest := max(wider, key=lambda group: group.population, default=None):
+        yield (
+            f"The gap is not theirs alone: accounts with {widest.quoted_name} as a whole are "
+            f"about as far behind, at {times(widest.ratio)}."
+        )
 
 
 def _standing(view: View, group: Group) -> str:

@@ -61,7 +61,10 @@ def answers(view: View) -> Iterator[Answer]:
         yield from answer("Is anything odd in the input?", _oddities(view, found))
     if (suppression := view.summary.suppression) and suppression.groups:
         withheld = f"The figures of {counted(suppression.groups, 'group')}."
-        why = f"No group of fewer than {suppression.min_group_size:,} accounts can be singled out."
+        why = (
+            f"They have fewer than {suppression.min_group_size:,} accounts, or would give such a "
+            "group away. They may fare worse than those shown: the result's table of groups tells."
+        )
         yield Answer("What is withheld?", [withheld, why])
 
 

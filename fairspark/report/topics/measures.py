@@ -35,7 +35,8 @@ def _inferred(inferred: Inferred) -> Iterator[str]:
     if regression is not None:
         yield (
             f"It is {times(regression)}{_luck(inferred.regression_chance)} if its probability "
-            "tells nothing more about its rank than its group does."
+            "tells nothing more about its rank than its group does, as is likely if it was "
+            "guessed from a name or a photo."
         )
     yield "The other figures take each label as certain, which can hide part of a gap."
 

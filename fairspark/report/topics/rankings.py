@@ -34,10 +34,14 @@ def _fair_ranking(view: View, group: Group) -> Iterator[str]:
         share = f"{inside} among the targeted accounts, and {share} overall"
     moved = fair.total_variation
     cost = "" if moved is None else f", by moving {percent(moved)} of all rank between accounts"
+    if (fair.members_losing or 0) > 0.5:
+        cost += f", but {part(fair.members_losing)} of its members would lose rank"
     yield f"With no link changed, its share would go {share}{cost}."
     top = (row.fair_top_share or {}).get(100)
     if top is not None and top < _UNFAIR_TOP * group.target:
         yield f"It would still be only {part(top)} of the top 100; a fair list mends that."
+    elif top is not None and top > group.target / _UNFAIR_TOP:
+        yield f"It would be {part(top)} of the top 100, well over its target."
 
 
 def _fair_list(fair: FairList) -> Iterator[str]:

@@ -8,6 +8,7 @@ from fairspark.report.charts import Bar, Line, Plot, level, round_axis, share_ax
 from fairspark.report.drawing import bars, plots
 from fairspark.report.markup import Html, facts, fold, note, section, tag
 from fairspark.report.topics import rankings
+from fairspark.report.topics.measures import controls, could_be_chance
 from fairspark.report.view import Group, View
 from fairspark.report.wording import Answer, answer, counted, from_to, number, part, percent, times
 from fairspark.results.sections.links import (
@@ -43,7 +44,17 @@ def answers(view: View) -> Iterator[Answer]:
         advice = [*_links(view, group), *_weights(summary.reweighting)]
         if advice and group.metrics.could_be_chance and group.ratio < 1:
             advice.insert(0, "Perhaps nothing is needed, since the gap could be chance.")
+        elif advice and group.share < group.population and _is_level_within_strata(group):
+            alike = f"the group is not behind accounts alike in {controls(view)}"
+            advice.insert(0, f"First decide whether this gap should be closed, since {alike}.")
         yield from answer("What can be done?", [*advice, *_searches(summary.recommendations)])
+
+
+def _is_level_within_strata(group: Group) -> bool:
+    adjusted = group.metrics.adjusted_ratio
+    return adjusted is not None and (
+        adjusted >= 1 or could_be_chance(group.metrics.adjusted_chance)
+    )
 
 
 def _effect(change: str, effect: Effect | Reweighting) -> Iterator[str]:
@@ -89,7 +100,7 @@ def _links(view: View, group: Group) -> Iterator[str]:
     if falls_short(objective, advice.stopped or ""):
         yield f"The target of {percent(group.target)} is not reached."
     is_limited = advice.stopped == "budget"  # a word that a reader would take for money
-    yield "The run was asked for no more links." if is_limited else ENDINGS[advice.stopped or ""]
+    yield "A larger --top-k allows more links." if is_limited else ENDINGS[advice.stopped or ""]
     if objective in ("parity", "maximize") and (advice.members_losing or 0) > 0.5:
         yield "Use --objective broad for links that lift the members widely."
 
@@ -109,6 +120,8 @@ def _weights(weights: Reweighting | None) -> Iterator[str]:
         yield from _effect(f"Reweighting {links} by at most {percent(weights.bound)}", weights)
     if weights.message:
         yield weights.message
+    if (weights.members_losing or 0) > 0.5:
+        yield "Before you use these weights, try new links, which are chosen to spread the gain."
 
 
 def sections(view: View) -> Iterator[Html]:
@@ -138,7 +151,7 @@ def sections(view: View) -> Iterator[Html]:
         yield section(
             "reweighting",
             "What new weights would do",
-            "No link is added or removed. Each counts for a little more or less.",
+            "No link is added or removed. Each is followed more often or less.",
             tag("div.panels", rankings.share_panel(group, shares), _who_gains(weights)),
         )
 

@@ -23,6 +23,7 @@ from fairspark.results.sections.monitoring import EarlierRun, Gate, direction
 
 _DIRECTIONS = {"better": "better", "worse": "worse", "same": "no better or worse"}
 _LEAST_SHARE = 1e-5  # a smaller change is within the solver's error
+_NOTICEABLE = 0.005  # of the target. Any ordinary account can make much of a smaller change.
 _ONE_MOVER = 0.4  # one account that makes this part of the change is worth a mention
 
 
@@ -84,7 +85,8 @@ def _change(change: Change | None, group: Group) -> Iterator[str]:
         target = change.previous_share / change.previous_ratio
         if abs(target - group.target) > abs(change.total) / 4:
             yield f"Its target moved too, {from_to(target, group.target)}."
-    if abs(change.total) >= _LEAST_SHARE and (change.top_mover or 0) / change.total >= _ONE_MOVER:
+    has_moved = abs(change.total) >= _NOTICEABLE * group.target
+    if has_moved and (change.top_mover or 0) / change.total >= _ONE_MOVER:
         yield "Much of that is the rise or fall of a single account."
 
 

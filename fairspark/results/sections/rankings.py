@@ -18,6 +18,9 @@ class FairRankingSummary:
     utility_loss: float | None = metric(_LOSS, ATTRIBUTE)  # that of `projection` is the bound
     lower_bound: float | None = metric(_BOUND, ATTRIBUTE)
     total_variation: float | None = metric(_MOVED, ATTRIBUTE)
+    members_losing: float | None = metric(
+        "In `rank`: the part of the protected group whose score falls by over 0.1%.", PROTECTED
+    )
     top_overlap: dict[int, float] | None = metric(_OVERLAP, PROTECTED)
     mean_rank_change: float | None = metric("How many places a node moves on average.", PROTECTED)
     rank_correlation: float | None = metric("Spearman's correlation with PageRank.", PROTECTED)
