@@ -23,6 +23,7 @@ from fairspark.links.scoring.scorer import Shortlist
 from fairspark.links.state import Problem, State
 
 _LIFT = 1.5
+_BREADTH = 3  # how strongly the first round prefers breadth
 _PASSES = 5  # the values only order the candidates, so they need not converge
 _SMALLEST, _TIERS = 1 / 16, 40  # tier t holds flows up to 2^t / 16 of the average score
 
@@ -112,7 +113,21 @@ class Broad(ByOtherValues):
             moved = weights / (src["weight"] + weights * (self.settings.action == "add"))
             flows = (1 - self.problem.jump_probability) * src["pagerank"] * moved
             lifts = flows / np.maximum(fetch(edits["new"], self.headroom), flows / 2)
-        return with_fields(edits, lift=lifts, score=np.where(lifts <= 1, edits["score"], 0.0))
+        scores = np.where(lifts <= 1, edits["score"], 0.0)
+        if self.settings.action == "add" and self.state is self.start:
+            scores = scores * self._breadth(edits)
+        return with_fields(edits, lift=lifts, score=scores)
+
+    def _breadth(self, additions: Edits) -> Array:
+        """Near 1 if the target passes its gain on to many more nodes than the source takes from.
+
+        All whom the source links to lose a little. Later rounds can draw on what members have
+        gained, but in the first every such loss leaves somebody worse off.
+        """
+        degrees = self.state.edited.out_links[0]
+        reach = np.where(degrees > 0, degrees, self.problem.graph.node_count)
+        gaining = fetch(additions["new"], reach)
+        return (gaining / (gaining + at_own(degrees, additions["src"]) + 1)) ** _BREADTH
 
 
 class BroadUndirected(ByOtherValues):
