@@ -59,10 +59,10 @@ class FirstOrder(Scorer):
         return map_blocks(lambda rows: rows.view(NODE)[:, 0], np.column_stack(columns))
 
     def means_of(self, columns: Array) -> tuple[Array, Array]:
-        """The row's mean and the rest's. Only removals need the second."""
+        """The row's mean and the rest's. Additions do not need the second."""
         edited = self.state.edited
         means = edited.row_means(columns)
-        if self.settings.action != "remove":
+        if self.settings.action == "add":
             return means, means
         return means, edited.without_dominant.row_means(columns)
 
