@@ -133,7 +133,8 @@ def test_an_audit_is_stopped_and_retried_at_once_as_another_host(spark, hdfs, tm
         assert mode(files, staging.path) == "rwx------"
         started += first.children(recursive=True)
         first.terminate()
-        assert first.wait() == 143 and not files.exists(f"{output}/summary.json")
+        assert first.wait() == 143
+        assert [entry.path for entry in files.entries(output)] == [staging.path]  # and no lock
         succeed([*submit, "another_host.py", *flags], cwd=tmp_path, env=environment)
         assert not [process for process in started if lock._is_running(process.pid)]
     finally:
