@@ -119,6 +119,18 @@ def test_a_table_that_failed_is_not_committed(tmp_path):
     assert not contents(tmp_path)
 
 
+def test_a_second_attempt_at_a_table_replaces_the_first(tmp_path):
+    def fail_halfway(path):
+        LocalFiles().write_bytes(f"{path}/part-00007.parquet", b"")
+        raise ConnectionError
+
+    with publication(None, str(tmp_path)) as run:
+        with pytest.raises(ConnectionError):
+            run.write_table("nodes", SimpleNamespace(write=SimpleNamespace(parquet=fail_halfway)))
+        run.write_table("nodes", pa.table({"id": [1]}))
+        assert run.commit({})["files_written"] == ["nodes/part-00000.parquet"]
+
+
 def test_a_table_written_to_other_disks_is_not_published(tmp_path):
     def write_only_the_marker(path):
         LocalFiles().write_bytes(f"{path}/_SUCCESS", b"")

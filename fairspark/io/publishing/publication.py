@@ -43,6 +43,7 @@ class Publication:
 
     def write_table(self, name: str, table: DataFrame | pa.Table) -> None:
         with self._writing(name) as path:
+            self._files.delete(path)  # after a lost executor, a table is written again
             if isinstance(table, pa.Table):
                 parts = split_into_parts(table)
                 paths = [f"{path}/part-{number:05}.parquet" for number in range(len(parts))]
