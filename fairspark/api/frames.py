@@ -36,7 +36,15 @@ def as_source(table: Any) -> Any:
         table = table.reset_index(drop=not is_named)
         columns = [_column(values) for _, values in table.items()]
         return pa.table(columns, names=list(map(str, table.columns)))
-    return pa.table(table if hasattr(type(table), "__arrow_c_stream__") else table.collect())
+    rows = pa.table(table if hasattr(type(table), "__arrow_c_stream__") else table.collect())
+    return rows.cast(pa.schema(map(_decodable, rows.schema)))
+
+
+def _decodable(field: pa.Field) -> pa.Field:
+    """Arrow cannot decode Polars' categories, which are a dictionary of string views."""
+    if pa.types.is_dictionary(field.type) and field.type.value_type == pa.string_view():
+        return field.with_type(pa.dictionary(field.type.index_type, pa.string()))
+    return field
 
 
 def tables_of(graph: Any, settings: Input) -> tuple[pa.Table, pa.Table]:

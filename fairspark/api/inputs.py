@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from posixpath import dirname
@@ -72,6 +73,9 @@ def completed(counts: InputCounts, edges: Table, settings: GraphSettings) -> Inp
     """With what only the edge table's columns and first line show."""
     if edges.layout and not edges.layout.header and not edges.request.says("header", "false"):
         _refuse_size_line(counts, edges)
+    is_whole = not (settings.edge_filter or settings.drop_unlisted or settings.largest_component)
+    if edges.layout and is_whole:
+        _refuse_cut_download(counts, edges)
     weights = [name for name in edges.found if name.casefold() in ("weight", "weights")]
     is_ignored = weights and not settings.weight_column
     return replace(counts, ignored_weight_column=weights[0] if is_ignored else None)
@@ -84,6 +88,16 @@ def refuse_changed_files(table: Table, spark: SparkSession | None) -> None:
     sizes = {now.path: now.size for own in folders for now in files_at(spark, own).entries(own)}
     if changed := [file.path for file in listed if sizes.get(file.path) != file.size]:
         raise table.request.error(f"'{changed[0]}' changed while it was read. Run again.")
+
+
+def _refuse_cut_download(counts: InputCounts, edges: Table) -> None:
+    """SNAP's files give their number of rows in a comment."""
+    stated = re.search(r"(?m)^# Nodes: \d+ Edges: (\d+)", "\n".join(edges.head[:10]))
+    if stated and (counts.edge_rows or 0) + (counts.bad_rows or 0) < int(stated[1]):
+        raise edges.request.error(
+            f"its comment announces {int(stated[1]):,} edges, and it has {counts.edge_rows:,}. "
+            "Fetch it again or, if it is meant to be a part, delete that comment."
+        )
 
 
 def _refuse_size_line(counts: InputCounts, edges: Table) -> None:

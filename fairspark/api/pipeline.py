@@ -25,7 +25,6 @@ from fairspark.graph.side import SideTable
 from fairspark.io.publishing.overlap import refuse_overlap
 from fairspark.io.publishing.publication import read_summary
 from fairspark.io.publishing.summary import table_names
-from fairspark.io.reading.inputs import id_type
 from fairspark.io.reading.request import NeedsSparkError, Request
 from fairspark.io.reading.tally import DamageError, TextIdsError
 from fairspark.results.summary import Summary
@@ -66,7 +65,7 @@ def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Resul
             staged_result(spark, job.name, settings, sources.values(), job.tables)
         )
         with staged.stopwatch.stage("read"):
-            runner.open(staged.scratch, held)
+            runner.open(staged, held)
         outcome = _analysed(analyse, runner, settings)
         result = staged.publish(monitor.dated(outcome.summary), outcome.tables)
     with after_publishing(result, "the history was not written"):
@@ -161,6 +160,5 @@ def _analysed(analyse: Program, runner: Runner, settings: GraphSettings) -> Outc
     assert outcome.summary.input
     counts = completed(outcome.summary.input, tables["edges"], settings)
     counts = replace(counts, nodes_outside_component=runner.left_out)
-    kind = id_type([tables[name] for name in ("edges", "nodes") if name in tables])
-    typed = {name: runner.with_ids_as(kind, table) for name, table in outcome.tables.items()}
+    typed = {name: runner.with_typed_ids(table) for name, table in outcome.tables.items()}
     return Outcome(outcome.summary | Summary(input=counts), typed)

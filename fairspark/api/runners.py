@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from fairspark.api.output import StagedOutput
 from fairspark.api.profile import fits
 from fairspark.engine.local import LocalSource, execute_locally
 from fairspark.engine.program import Outcome, Partitioner, Program
 from fairspark.io.reading.checking import Rules
-from fairspark.io.reading.inputs import first_rules
+from fairspark.io.reading.inputs import first_rules, id_type
 from fairspark.io.reading.local import LocalTable
 from fairspark.io.reading.request import NeedsSparkError, Request
 from fairspark.io.reading.table import Table
@@ -32,7 +33,7 @@ class Runner(ABC):
     left_out: int | None = None  # the nodes outside the largest component
 
     @abstractmethod
-    def open(self, scratch: str, held: ExitStack) -> None:
+    def open(self, staged: StagedOutput, held: ExitStack) -> None:
         """Open the tables. `held` frees what the run keeps, once its result is published."""
 
     @abstractmethod
@@ -40,10 +41,15 @@ class Runner(ABC):
         self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
     ) -> Outcome: ...
 
-    def with_ids_as(self, kind: pa.DataType, table: Any) -> Any:
+    @property
+    def id_type(self) -> pa.DataType:
+        """In which ids go back to the user."""
+        return id_type([self.tables[name] for name in ("edges", "nodes") if name in self.tables])
+
+    def with_typed_ids(self, table: pa.Table) -> pa.Table:
         for place, name in enumerate(table.column_names):
             if name in ID_COLUMNS:
-                table = table.set_column(place, name, table[name].cast(kind))
+                table = table.set_column(place, name, table[name].cast(self.id_type))
         return table
 
 
@@ -59,7 +65,7 @@ class LocalRunner(Runner):
         if settings.engine == "auto" and not fits(self.tables, self.rules, settings):
             raise NeedsSparkError("the graph may not fit in this machine's memory")
 
-    def open(self, scratch: str, held: ExitStack) -> None:
+    def open(self, staged: StagedOutput, held: ExitStack) -> None:
         """They were opened to choose the engine."""
 
     def execute(

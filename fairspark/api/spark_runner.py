@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import pyarrow as pa
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type
 
+from fairspark.api.output import StagedOutput
 from fairspark.api.profile import block_count
+from fairspark.api.resources import local_workers, spark_setting
 from fairspark.api.runners import ID_COLUMNS, Runner
 from fairspark.api.temporary import temporary_folder
 from fairspark.engine.program import Outcome, Partitioner, Program
@@ -39,7 +40,8 @@ class SparkRunner(Runner):
         self.spark, self._settings = spark, settings
         self._sources, self._requests = sources, requests
 
-    def open(self, scratch: str, held: ExitStack) -> None:
+    def open(self, staged: StagedOutput, held: ExitStack) -> None:
+        self._staged, scratch = staged, staged.scratch
         if self._settings.scratch:
             scratch, discard = temporary_folder(self.spark, self._settings.scratch)
             held.callback(discard)
@@ -62,20 +64,19 @@ class SparkRunner(Runner):
             kept, self.left_out = largest_component(self.tables, rules, self._held)
             rows |= kept
         sources = {name: Source(rows[name], partitioners[name]) for name in rows}
+        cores = max(1, local_workers(spark_setting(self.spark, "master")))
         with self._naming_damaged_files():
-            outcome = execute(program, sources, self._blocks, self._scratch)
+            outcome = execute(program, sources, self._blocks, self._scratch, self._write, cores)
         # That takes a job, which is spared where the nodes' only column has no null.
         counts, nodes = outcome.summary.input, self.tables.get("nodes")
         if nodes and counts and (counts.unlabelled_nodes or len(nodes.types) > 2):
             nodes.refuse_absent_columns()
         return outcome
 
-    def with_ids_as(self, kind: pa.DataType, table: Any) -> Any:
-        if isinstance(table, pa.Table):
-            return super().with_ids_as(kind, table)
-        names = [name for name in table.columns if name in ID_COLUMNS]
-        typed = {name: table[name].cast(from_arrow_type(kind)) for name in names}
-        return table.withColumns(typed) if typed else table
+    def _write(self, name: str, rows: DataFrame) -> None:
+        kind = from_arrow_type(self.id_type)
+        typed = {own: rows[own].cast(kind) for own in rows.columns if own in ID_COLUMNS}
+        self._staged.write_table(name, rows.withColumns(typed) if typed else rows)
 
     @contextmanager
     def _naming_damaged_files(self) -> Iterator[None]:

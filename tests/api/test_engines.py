@@ -40,7 +40,7 @@ def no_spark(tmp_path, monkeypatch):
     [
         pa.table,
         pl.DataFrame,
-        pl.LazyFrame,
+        lambda columns: pl.LazyFrame(columns).cast({pl.String: pl.Categorical}),
         lambda columns: pd.DataFrame(columns).fillna(np.nan).set_index(next(iter(columns))),
         lambda columns: (
             pd.DataFrame(columns)

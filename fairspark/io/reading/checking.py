@@ -21,6 +21,7 @@ NULL_WORDS = (r"\N", "NULL", "null", "Null", "nan", "NaN", "N/A", "n/a", "#N/A",
 TOTAL = r"(?i)^((grand )?totals?|sum):?$"
 _LONGEST_LABEL = 500
 _EXPONENT = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"  # as a spreadsheet shortens a long id
+_FOOTER = r"^(\([^()]*\)|COPY \d+)\s*$"
 _INTEGER = r"^(0|-?[1-9][0-9]*)$"
 _WORD = re.compile(r"(?![0-9a-f-]{16})[^\W\d]")  # it starts with a letter, and is no hash
 
@@ -155,7 +156,9 @@ class _Batch:
         return pc.if_else(values.is_valid(), numbers, None)
 
     def _reject_other_lines(self, ids: Column, name: str) -> None:
-        """A row of totals, or the header of a file that was joined on."""
+        """A footer, a row of totals, or the header of a file that was joined on."""
+        reason = "the line is in brackets, or is a database's count of rows"
+        self.reject(pc.match_substring_regex(self.rows[LINE], _FOOTER), reason)
         others = [self.rows[other] for other in self.checker.names.values() if other != name]
         if others or self.rules.integer_ids:
             is_total = pc.match_substring_regex(ids, TOTAL)

@@ -114,7 +114,7 @@ def find_layout(head: Sequence[str], request: Request) -> Layout:
 def _candidates(request: Request) -> list[Layout]:
     options = request.options
     given = options.get("sep") or options.get("delimiter")
-    separators = [given.replace("\\t", "\t")] if given else ["\t", ";", ",", "|", WHITESPACE]
+    separators = [given.replace("\\t", "\t")] if given else ["\t", ";", ",", "|", "\1", WHITESPACE]
     marks = options.get("quote", '"'), options.get("escape", ""), options.get("comment", "#%")
     if len(marks[0]) > 1 or marks[0] in separators:
         raise request.error("the quote must be one character, and not the separator.")
@@ -196,13 +196,19 @@ def _names_by_position(rows: list[Row], request: Request) -> list[str]:
             f"its rows have {width} field(s), and {len(request.required)} are needed. "
             f"If the separator is unusual, {request.how_to_set('sep=CHARACTER')}."
         )
-    usual = {column.role for column in request.columns if column.kind != "label"} | {"group"}
+    usual = {column.role for column in request.columns if column.kind != "label"}
+    has_spare_fields = width > len(request.columns)
+    # pandas and R write each row's number first. No edge list but a chain or tree starts so.
+    is_numbered = len(rows) > 3 and all(
+        row[0].isdecimal() and int(row[0]) == int(rows[0][0]) + at for at, row in enumerate(rows)
+    )
+    usual -= {"src", "dst"} if is_numbered and request.what == "edges" else set()
     for column in request.columns:
         values = [row[len(names)] for row in rows if len(names) < width and row[len(names)]]
         is_absent = column.kind == "number" and not any(map(_is_number, values))
         if column.position is not None:
             names.append("")
-        elif column.name.lower() not in usual and width > len(request.columns):
+        elif column.name.lower() not in usual and has_spare_fields:
             raise request.error(
                 f"it has no header, so nothing says which of its {width} fields is "
                 f"'{column.name}'. Give {column.flag} a position, from _c0 to _c{width - 1}."

@@ -199,7 +199,11 @@ class LocalTable(Table):
     def _reading(self, path: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, UnicodeError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        except UnicodeError:
+            fix = self.request.how_to_set("encoding=NAME")
+            problem = f"'{path}' is not {self.request.encoding} text. For this table alone, {fix}."
+            raise self.request.error(problem) from None
+        except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             cause = str(error).partition("\n")[0]
             raise self.request.error(f"'{path}' is damaged or unreadable: {cause}") from error
 

@@ -56,6 +56,7 @@ class CsvParser(Parser):
     def skipped(self, lines: pa.Array) -> np.ndarray:
         layout = self.layout
         patterns = [rf"^(\s|{re.escape(layout.separator)}|{re.escape(layout.quote * 2)})*$"]
+        patterns.append(rf"^--([-+\s]|{re.escape(layout.separator)})*$")  # a rule below the header
         patterns += [rf"^\s*{re.escape(title.strip())}\s*$" for title in layout.titles]
         if layout.header and not layout.header_looks_like_a_row:
             patterns.append(layout.header_pattern)

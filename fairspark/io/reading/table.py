@@ -178,5 +178,5 @@ def _json_keys(head: list[str], request: Request) -> list[str]:
             list,
             dict,
         }:
-            raise request.error(f"the ids in '{key}' must be integers or strings.")
+            raise request.error(f"the ids in '{key}' must be integers or strings, one row a line.")
     return keys

@@ -17,7 +17,7 @@ def delivered(rows):
     return pa.Table.from_pylist([row.asDict() for row in rows.collect()], schema)
 
 
-def execute_here(program, sources, blocks, scratch):
+def execute_here(program, sources, blocks, *_):
     """Spark opens, filters and delivers the rows. What executors would do with them is done here,
     which is many times as quick. The tests in tests/api run the executors too."""
     tables = {name: delivered(rows) for name, (rows, _) in sources.items()}

@@ -30,6 +30,8 @@ LAYOUTS = {
     "ldbc": ("Person.id|Person.id|since\n" + lines("{}|{}|2020"), BY_POSITION),
     "positions": (lines("{1} x {0}"), {"src_column": "_c2", "dst_column": "_c0"}),
     "joined files": (PLAIN[:20] + "\ufeffSRC,dst\n" + PLAIN[20:], {}),
+    "hive": (lines("{}\1{}"), {}),
+    "sqlcmd": ("src,dst\n---,---\n" + lines("{},{}"), {}),
     "long separator": (lines("{}::{}"), {"edge_options": ["sep=::"]}),
 }
 
@@ -88,6 +90,8 @@ def test_a_label_is_picked_by_position_and_never_by_a_name_that_the_file_cannot_
     nodes = save("nodes.txt", "1\t1\t20\t0\n2\t1\t35\t1\n3\t0\t50\t0\n4\t0\t65\t1\n5\t0\t80\t1\n")
     with stops("no header.*4 fields.*'gender'.*_c0 to _c3"):
         rank(edges, nodes, group_column="gender", protected="0")
+    with stops("no header.*4 fields.*'group'"):
+        rank(edges, nodes, protected="0")
     result = rank(edges, nodes, group_column="_c3", protected="0")
     assert result.summary["pagerank_share"] == pytest.approx(0.421784, abs=2e-6)
 
@@ -103,6 +107,9 @@ DOUBTFUL = {
     "only comments": ("# nothing\n", {}, "no rows"),
     "only a header": ("src,dst\n", {}, "no rows"),
     "size line": ("5\t7\n" + lines("{}\t{}"), {}, "numbers of nodes and edges"),
+    "row numbers": (lines("{row},{},{}"), {}, "which of its 3 fields is 'src'"),
+    "cut download": ("# Nodes: 5 Edges: 9\n" + lines("{}\t{}"), {}, "announces 9 edges"),
+    "footer": (lines("{} {}") + "(7 rows)\n", {}, "count of rows.*line 8"),
     "matrix market": ("%%MatrixMarket matrix\n5 5 7\n" + lines("{} {} {}"), {}, "Matrix Market"),
     "konect": ("% sym unweighted\n" + lines("{} {}"), {}, "undirected"),
     "gephi": (GEPHI, GEPHI_NAMES, "undirected"),
