@@ -9,6 +9,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 from threading import current_thread, main_thread
+from typing import Any
 
 import pyspark
 from pyspark.sql import SparkSession
@@ -118,7 +119,8 @@ def pack(folder: Path) -> Path:
 
 def _has_metastore(conf: "pyspark.SparkConf") -> bool:
     """Whether Hive is installed and configured. spark-submit would not turn it on by itself."""
-    find = pyspark.SparkContext._jvm.Thread.currentThread().getContextClassLoader().getResource
+    jvm: Any = pyspark.SparkContext._jvm
+    find = jvm.Thread.currentThread().getContextClassLoader().getResource
     is_named = any(key.endswith(_METASTORE_SETTINGS) for key, _ in conf.getAll())
     return bool((is_named or find("hive-site.xml")) and find(_HIVE_CLASS))
 

@@ -15,7 +15,6 @@ from fairspark.engine.program import Outcome, Partitioner, Pieces, Program
 from fairspark.engine.spark import chunks, tasks
 from fairspark.engine.spark.joins import JoinedBlocks, Writer
 from fairspark.engine.spark.scratch import Scratch
-from fairspark.io.files.globs import literal
 from fairspark.progress import Stopwatch, log, showing_progress
 from fairspark.results.summary import Summary
 
@@ -30,19 +29,14 @@ def execute(
     sources: Mapping[str, Source],
     blocks: int,
     scratch: Scratch,
-    write: Writer | None = None,
+    write: Writer,
     cores: int = 1,
 ) -> Outcome:
     """The outcome has the small tables. The large ones go to `write`, as DataFrames.
 
     A single block's task may use so many `cores`.
     """
-    runner, written = JoinedBlocks(scratch, blocks), {}
-
-    def in_scratch(name: str, rows: DataFrame) -> None:
-        rows.write.parquet(path := scratch.new_path())
-        written[name] = scratch.spark.read.parquet(literal(path))
-
+    runner = JoinedBlocks(scratch, blocks)
     try:
         pieces = {name: runner.scan(*source) for name, source in sources.items()}
         if blocks == 1:
@@ -51,9 +45,9 @@ def execute(
             outcome, tables, schemas = _by_joins(program, pieces)
         stopwatch = Stopwatch()
         with stopwatch.stage("write"):
-            runner.write(tables, schemas, write or in_scratch, parts=cores if blocks == 1 else 1)
+            runner.write(tables, schemas, write, parts=cores if blocks == 1 else 1)
         seconds = Summary(seconds=(outcome.summary.seconds or {}) | stopwatch.seconds)
-        return Outcome(outcome.summary | seconds, outcome.tables | written)
+        return Outcome(outcome.summary | seconds, outcome.tables)
     finally:
         runner.release()
 

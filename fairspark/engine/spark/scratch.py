@@ -41,15 +41,12 @@ class Scratch:
         self._written: set[str] = set()
         self._in_use: WeakValueDictionary[str, Checkpoint] = WeakValueDictionary()
 
-    def new_path(self) -> str:
-        return f"{self._folder}/{next(self._numbers)}"
-
     def store(self, rows: DataFrame) -> Checkpoint:
         """Earlier checkpoints that nothing refers to are deleted."""
         for path in self._written - set(self._in_use):
             self._files.delete(path)
             self._written.remove(path)
-        self._written.add(path := self.new_path())
+        self._written.add(path := f"{self._folder}/{next(self._numbers)}")
         rows.write.options(**_PARQUET).parquet(path)
         stored = self.spark.read.schema(chunks.SCHEMA).parquet(literal(path))
         self._in_use[path] = checkpoint = Checkpoint(stored)
