@@ -100,8 +100,8 @@ def _read_columns(
             and not _is_named(name, spellings, settings)
         ):
             cuts[name] = QUARTILES
-        if name in cuts:
-            found[name] = binned(name, node_numbers(graph, name, "--bins"), cuts[name])
+        if cut := cuts.get(name):
+            found[name] = binned(name, node_numbers(graph, name, "--bins"), cut)
         else:
             found[name] = labelled_by(graph, name, spellings)
         # A ranking needs no groups, so it may pass over an empty column that nobody asked for.
@@ -113,10 +113,16 @@ def _read_columns(
 
 
 def _is_named(column: str, spellings: Counter[str], settings: GraphSettings) -> bool:
-    """Whether --protected names one of the column's values, which shows that they are labels."""
-    if column != settings.group_column[0] or settings.protected is None or has_too_many(spellings):
-        return False
-    return find_label(settings.protected, list(spellings)) is not None
+    """Whether --protected or --targets names one of its values, which shows them to be labels."""
+    first = settings.group_column[0]
+    named = [(first, settings.protected)]
+    for target in settings.targets:
+        label = target.rpartition("=")[0]
+        columns, _, labels = label.partition(":")  # of an intersection, there are several
+        named += [(first, label), *zip(columns.split(" & "), labels.split(" & "), strict=False)]
+    own = [label for name, label in named if label and name.casefold() == column.casefold()]
+    is_found = any(find_label(label, list(spellings)) is not None for label in own)
+    return is_found and not has_too_many(spellings)
 
 
 def _protected_code(groups: list[Groups], label: str | None, settings: GraphSettings) -> int | None:

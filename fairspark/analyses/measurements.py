@@ -13,7 +13,7 @@ from fairspark.metrics import personal
 from fairspark.metrics.catalogue import GROUP_METRICS, Audited
 from fairspark.metrics.change import change_terms, split_change
 from fairspark.metrics.contributions import gap_contributions, gap_sources
-from fairspark.metrics.cost import cost, cost_sums
+from fairspark.metrics.cost import cost, cost_sums, members_losing
 from fairspark.metrics.inequality import Ordered, overall_gini
 from fairspark.metrics.inferred import inferred_ratios
 from fairspark.metrics.measuring import GroupColumns, Measurement, joined_columns, measure, together
@@ -128,14 +128,15 @@ def _fair_ranking(
     """What the fair ranking changes."""
     graph, groups, tops = context.graph, context.graph.groups, top_sizes(context.graph.node_count)
     fair_ranks, bound = ranks_by(graph, fair.scores), LowerBound(ranking_problem(context), pagerank)
-    costs, bound_sums, rises, in_top = yield (
+    costs, bound_sums, losing, rises, in_top = yield (
         cost_sums(pagerank, fair.scores, ranks, fair_ranks, graph.node_count),
         bound.sums,
+        members_losing(context.targets, pagerank, fair.scores),
         groups.totals(ranks - fair_ranks),
         all_reduce(counts_in_top(groups, fair_ranks, tops)),
     )
     section = cost(fair.summary, costs, graph.node_count)
-    section = replace(section, lower_bound=bound.value(bound_sums))
+    section = replace(section, lower_bound=bound.value(bound_sums), members_losing=float(losing))
     columns = {
         "mean_rank_rise": rises[:-1] / groups.sizes[:-1],
         "fair_top_share": by_top(tops, of_labelled(in_top)),

@@ -45,12 +45,17 @@ def earlier_audit(summary: Mapping[str, Any], settings: AuditSettings) -> Earlie
         raise InputError(
             f"--previous needs the result of an audit, and this one is of '{summary.get('job')}'."
         )
-    gamma, column = summary["settings"]["jump_probability"], summary["settings"]["group_column"][0]
-    if gamma != settings.jump_probability:
-        raise InputError(
-            f"The audit in --previous had --jump-probability {gamma:g}, and this one has "
-            f"{settings.jump_probability:g}. The change can be split only if they are the same."
+    for name in "jump_probability", "undirected", "weight_column":
+        then, now = (
+            _as_flag(name, summary["settings"][name]),
+            _as_flag(name, getattr(settings, name)),
         )
+        if folded(then) != folded(now):
+            raise InputError(
+                f"The audit in --previous had {then}, and this one has {now}. That alone would "
+                "move the share, so give both the same."
+            )
+    column = summary["settings"]["group_column"][0]
     if folded(column) != folded(settings.group_column[0]):
         raise InputError(
             f"The audit in --previous took its groups from '{column}', and this one from "
@@ -62,6 +67,11 @@ def earlier_audit(summary: Mapping[str, Any], settings: AuditSettings) -> Earlie
     if settings.protected is not None and find_label(settings.protected, found.names) is None:
         raise InputError(f"The audit in --previous has no group '{settings.protected}'.")
     return found
+
+
+def _as_flag(name: str, value: str | float | None) -> str:
+    flag = "--" + name.replace("_", "-")
+    return f"no {flag}" if not value else flag if value is True else f"{flag} {value}"
 
 
 class EarlierNodes:

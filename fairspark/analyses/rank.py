@@ -13,7 +13,7 @@ from fairspark.analyses.findings import findings, group_rows, share_columns
 from fairspark.engine.array import Array, map_blocks
 from fairspark.engine.program import Outcome
 from fairspark.graph.side import SideTable
-from fairspark.metrics.cost import squared_distance
+from fairspark.metrics.cost import members_losing, squared_distance
 from fairspark.metrics.measuring import Measurement, measure, together
 from fairspark.metrics.shares import of_labelled, ranks_by
 from fairspark.rankings.comparison import compare
@@ -36,8 +36,6 @@ SIDE_TABLES = {
     "seeds": SideTable(("id",)),
 }
 TABLES = "nodes", "groups", "fair_list", "personalized", "comparison", "transition", "residuals"
-
-_UNMOVED = 0.999  # a score that keeps this much of itself has not fallen
 
 Context = JobContext[RankSettings]
 
@@ -118,13 +116,11 @@ def _groups(context: Context, pagerank: Array, fair: FairRanking | None) -> Meas
 
 def _cost(problem: Problem, pagerank: Array, fair: FairRanking) -> Measurement[Outcome]:
     bound = LowerBound(problem, pagerank)
-    groups, protected = problem.targets.groups, problem.targets.protected
-    losers = np.count_nonzero((groups.codes == protected) & (fair.scores < _UNMOVED * pagerank))
+    losers = members_losing(problem.targets, pagerank, fair.scores)
     loss, bound_sums, losing = yield squared_distance(fair.scores, pagerank), bound.sums, losers
-    losing = int(losing) / int(groups.sizes[protected])
     least = fair.summary.lower_bound or bound.value(bound_sums)
     section = replace(
-        fair.summary, utility_loss=float(loss), lower_bound=least, members_losing=losing
+        fair.summary, utility_loss=float(loss), lower_bound=least, members_losing=float(losing)
     )
     return Outcome(Summary(utility_loss=float(loss), fair_ranking=section))
 

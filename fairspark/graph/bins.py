@@ -19,33 +19,36 @@ QUARTILES = 4
 _FEW_VALUES = 16  # so few numbers are labels, whatever they look like
 
 
-def parse_bins(bins: Sequence[str], columns: Sequence[str]) -> dict[str, Cut]:
-    """From COLUMN=4 or COLUMN=30,365. One edge alone is written with a comma: COLUMN=30,"""
-    cuts: dict[str, Cut] = {}
+def parse_bins(bins: Sequence[str], columns: Sequence[str]) -> dict[str, Cut | None]:
+    """From COLUMN=4, COLUMN=30,365 or COLUMN=none. One edge alone is written as COLUMN=30.0."""
+    cuts: dict[str, Cut | None] = {}
     for text in bins:
         name, _, numbers = text.rpartition("=")
+        is_none = numbers == "none"
         edges = [edge.strip() for edge in numbers.removesuffix(",").split(",")]
         is_count = numbers.isdecimal()
         count = int(numbers) if is_count else len(edges) + 1
-        if not name or not 2 <= count <= MAX_GROUPS or not _all_numbers(edges):
+        if not name or not 2 <= count <= MAX_GROUPS or not (is_none or _all_numbers(edges)):
             raise InputError(
                 f"--bins has '{text}'. Write COLUMN=4 for 2 to {MAX_GROUPS} quantiles, "
-                "COLUMN=30,365 for edges, or COLUMN=30.0 for one edge."
+                "COLUMN=30,365 for edges, COLUMN=30.0 for one edge, or COLUMN=none for no bins."
             )
         column = next((own for own in columns if own.casefold() == name.casefold()), None)
         if column is None:
             raise InputError(f"--bins names '{name}', which is no --group-column or --controls.")
-        cuts[column] = count if is_count else sorted(set(map(float, edges)))
+        cuts[column] = None if is_none else count if is_count else sorted(set(map(float, edges)))
     return cuts
 
 
 def is_measurement(spellings: Mapping[str, int]) -> bool:
-    """Whether a column holds amounts, like ages in days, rather than codes, like regions."""
+    """Whether a column holds amounts, like ages, rather than codes, like regions 1, 2, 3, ..."""
     values = [text.strip() for text in spellings if text.strip()]
     if len(values) <= _FEW_VALUES or not _all_numbers(values):
         return False
     mostly_unique = 2 * len(values) > sum(spellings.values())
-    return has_too_many(spellings) or mostly_unique or any(float(text) % 1 for text in values)
+    numbers = set(map(float, values))
+    is_numbering = any(numbers == set(range(first, first + len(numbers))) for first in (0, 1))
+    return has_too_many(spellings) or mostly_unique or not is_numbering
 
 
 def binned(column: str, numbers: Numbers, cut: Cut) -> Groups:

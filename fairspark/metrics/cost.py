@@ -7,12 +7,22 @@ import numpy as np
 from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.metrics.shares import top_sizes
 from fairspark.results.sections.rankings import FairRankingSummary
+from fairspark.walks.targets import Targets
+
+_UNMOVED = 0.999  # a score that keeps this much of itself has not fallen
 
 
 def squared_distance(one: Array, other: Array) -> Array:
     """Between a ranking and PageRank, this is the utility loss."""
     difference = one - other
     return difference @ difference
+
+
+def members_losing(targets: Targets, pagerank: Array, fair: Array) -> Array:
+    """The part of the protected group whose score falls."""
+    groups, protected = targets.groups, targets.protected
+    losers = (groups.codes == protected) & (fair < _UNMOVED * pagerank)
+    return np.count_nonzero(losers) / groups.sizes[protected]
 
 
 def cost_sums(

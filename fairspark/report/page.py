@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from fairspark.report.finding import TOPICS, Finding, find
-from fairspark.report.markup import Html, fold, html, label, section, tag
+from fairspark.report.markup import Html, fold, html, label, note, section, tag
 from fairspark.report.topics import details, gap, inputs, synthetic
 from fairspark.report.view import MOST_IN_DETAIL, AnySummary, View
 from fairspark.report.wording import printable
@@ -35,12 +35,13 @@ _PRIMER = (
 def render(summary: AnySummary) -> str:
     """The whole of report.html."""
     view = View(summary)
-    title = _title(view)
+    title, about = _title(view), view.about(view.protected)
     style = Html(files("fairspark.report").joinpath("style.css").read_text("utf-8"))
     head = tag("head", _HEAD, tag("title", " · ".join(title)), tag("style", style))
     body = tag(
         "main",
         tag("header", _first_screen(view, title)),
+        note(f"Below, “the group” means accounts with {about}.") if about else None,
         (topic.sections(view) for topic in (synthetic, *TOPICS)),
         section("details", "Details", None, details.folds(view), inputs.folds(view)),
         tag("footer", _footer(view)),

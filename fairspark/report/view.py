@@ -74,8 +74,15 @@ class View:
         self.groups = [group for own in self.by_attribute.values() for group in own]
         self.worst_first = sorted(self.groups, key=_gravity)
         self.protected = next((group for group in self.worst_first if group.is_protected), None)
+        # The group of the headline. A scan's worst need not be of the first column.
+        short = [group for group in self.worst_first if group.metrics.falls_short]
+        self.leading = short[0] if self.summary.scanned and short else self.protected
         # The groups of the first column, of which an audit measures more than of the others.
         self.main_groups = next(iter(self.by_attribute.values()), [])
+
+    def about(self, group: Group | None) -> str:
+        """Its name, if "the group" could mean either the headline's or the protected one."""
+        return group.quoted_name if group and self.leading is not self.protected else ""
 
     @property
     def in_detail(self) -> list[Group]:

@@ -15,9 +15,12 @@ class Answer(NamedTuple):
     sentences: list[str]
 
 
-def answer(question: str, sentences: Iterable[str]) -> list[Answer]:
-    """No answer if there is nothing to say."""
-    return [Answer(question, said)] if (said := list(sentences)) else []
+def answer(question: str, sentences: Iterable[str], about: str = "") -> list[Answer]:
+    """No answer if there is nothing to say. It opens with the group that it is `about`, if any."""
+    said = list(sentences)
+    if said and about:
+        said[0] = f"For {about}, {said[0][0].lower()}{said[0][1:]}"
+    return [Answer(question, said)] if said else []
 
 
 def decimal(value: float) -> str:
@@ -28,6 +31,7 @@ def decimal(value: float) -> str:
 def percent(share: float | None, digits: int = 1) -> str:
     if share is None:
         return MISSING
+    share = float(f"{share:.6g}")  # or the arithmetic's error would decide which way 30.05% goes
     return f"{decimal(100 * share)}%" if 0 < abs(share) < 0.001 else f"{share:.{digits}%}"
 
 

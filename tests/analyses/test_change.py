@@ -147,6 +147,11 @@ def test_a_result_that_cannot_be_compared_stops_before_any_solve(earlier, tmp_pa
     monkeypatch.delattr(Solver, "solve")
     for settings, cause in [
         ({"previous": folder, "jump_probability": 0.2}, "--jump-probability 0.15|jump_probability"),
+        (
+            {"previous": folder, "undirected": True},
+            "had no .*undirected.*this one has .*undirected",
+        ),
+        ({"previous": folder, "weight_column": "src"}, "had no .*weight.column"),
         ({"previous": folder, "group_column": "team"}, "took its groups from 'group'"),
         ({"previous": tmp_path / "ranked"}, "result of an audit"),
         ({"previous": tmp_path / "cut"}, "fair_pagerank|mass_to"),

@@ -51,9 +51,34 @@ def test_bins_show_their_range(values, bins, expected):
     assert list(found.groups["nodes"].items()) == list(expected.items())
 
 
-def test_numbers_that_protected_names_stay_labels():
-    assert len(audit(EDGES, group=RISING % 20 / 2, protected="0.5").groups) == 20
-    assert len(audit(EDGES, group=RISING % 20 / 2, protected=None).groups) == 4
+AGES = 18 + RISING % 20
+
+
+@pytest.mark.parametrize(
+    ("values", "settings", "count"),
+    [
+        (AGES, {}, 4),
+        (AGES / 2, {}, 4),
+        (AGES, {"targets": "under 23=0.3"}, 4),
+        (AGES, {"protected": "25"}, 20),
+        (AGES, {"targets": "25=0.1"}, 20),
+        (AGES, {"bins": "group=none"}, 20),
+        (18 + RISING % 16, {}, 16),
+        (RISING % 20, {}, 20),
+        (RISING % 20 + 1, {}, 20),
+    ],
+)
+def test_numbers_are_cut_unless_they_are_few_or_named_or_a_numbering(values, settings, count):
+    assert len(audit(EDGES, group=values, **{"protected": None} | settings).groups) == count
+
+
+@pytest.mark.parametrize(
+    ("targets", "count"), [("a=0.4", 4), ("AGE:25=0.1", 20), ("group & age:b & 25=0.1", 20)]
+)
+def test_a_target_keeps_a_further_columns_numbers_as_labels(targets, count):
+    columns = {"group_column": ["group", "age"], "group": GROUP, "age": AGES}
+    found = audit(EDGES, **columns, intersect=True, targets=targets)
+    assert (found.groups["attribute"] == "age").sum() == count
 
 
 @pytest.mark.parametrize(

@@ -58,8 +58,9 @@ def test_staged_blocks_agree_with_one(asked):
 
 
 @pytest.mark.parametrize("blocks", [1, 3])
-def test_members_who_lose_are_counted(blocks):
-    run = GRAPH.run("rank", method="lfpr-n", blocks=blocks)
+@pytest.mark.parametrize(("job", "settings"), [("rank", {}), ("audit", {"top_k": 0})])
+def test_members_who_lose_are_counted(job, settings, blocks):
+    run = GRAPH.run(job, method="lfpr-n", blocks=blocks, **settings)
     members = run.nodes[run.nodes["group"] == run.summary["protected"]]
     losing = (members["fair_pagerank"] < 0.999 * members["pagerank"]).mean()
     assert 0 < run.summary["fair_ranking"]["members_losing"] == losing

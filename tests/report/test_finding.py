@@ -13,7 +13,7 @@ from fairspark.results.sections.groups import Chance, GroupMetrics
 from fairspark.results.sections.input import InputCounts
 from fairspark.results.sections.links import Recommendations, WhatIf
 from fairspark.results.sections.monitoring import EarlierRun, Gate, Trend
-from fairspark.results.sections.rankings import FairList, FairRankingSummary, SeedLists
+from fairspark.results.sections.rankings import Comparison, FairList, FairRankingSummary, SeedLists
 from fairspark.results.sections.reweighting import Reweighting
 from fairspark.results.sections.solving import Solve
 from fairspark.results.summary import Summary
@@ -132,7 +132,7 @@ def test_a_scan_says_that_it_chose_and_leads_with_the_worst_group():
     lucky = group("ES", 0.3, "land", q_value=0.5)
     lines = finding(summary(others=[lucky, cell], scanned=True)).split("\n")
     assert lines[0].startswith('Accounts with gender = "F" and land = "PT" fall furthest')
-    assert 'chose to explain the worst by gender. Accounts with gender = "F"' in lines[1]
+    assert 'the worst by gender as the protected one. Accounts with gender = "F"' in lines[1]
     assert "2 of the 4 groups" in lines[3] and "ES" not in lines[3]
 
 
@@ -141,6 +141,50 @@ def test_the_worst_part_of_a_group_does_not_take_the_whole_groups_gap(ratio, is_
     cell = group("F & PT", 0.4, "gender & land", columns=["gender", "land"], labels=["F", "PT"])
     text = finding(summary(others=[group("PT", ratio, "land"), cell], scanned=True))
     assert ('land = "PT" as a whole are about as far behind' in text) == is_shared
+
+
+def test_a_scan_explains_its_headline_and_says_whom_each_answer_is_about():
+    own = group("F", 0.7, trimmed_ratio=0.7, fair_pagerank_share=0.4)
+    land = group("PT", 0.4, "land", trimmed_ratio=0.98)
+    advice = Recommendations(count=5, stopped="parity", **HARM)
+    run = {"scanned": True, "recommendations": advice, "fair_ranking": FairRankingSummary()}
+    why = answer("Why?", own, [land], **run)
+    assert why.startswith('For land = "PT", mostly a few stars.') and "gender" not in why
+    assert 'land = "PT" holds 60% less' in answer("How large", own, [land], **run)
+    assert answer("Could it", own, [land], **run).startswith('For land = "PT", no.')
+    for question in "What can be done?", "What would ranking":
+        assert answer(question, own, [land], **run).startswith('For gender = "F", ')
+    assert "“the group” means accounts with gender" in render(summary(own, [land], **run))
+    unexplained = replace(land, trimmed_ratio=None)
+    assert answer("Why?", own, [unexplained], **run).startswith('For gender = "F", not because')
+    assert "For " not in finding(summary(own, **run))
+
+
+def test_a_share_that_meets_its_target_is_rounded_as_the_target_is():
+    own = group("F", 0.7, size=0.3005, fair_pagerank_share=0.3005 + 1e-9)
+    text = finding(summary(own, fair_ranking=FairRankingSummary()))
+    assert "make up 30.0%" in text and "to 30.0%." in text
+
+
+def test_a_comparison_orders_the_fair_methods_at_each_target():
+    def row(method, phi, loss):
+        costs = {"utility_loss": loss, "total_variation": loss, "loss_over_bound": 10 * loss}
+        return Comparison(method=method, phi=phi, top_share={}, **costs)
+
+    rows = [row("pagerank", 0.3, 0), row("lfpr-p", 0.3, 0.2), row("projection", 0.3, 0.1)]
+    rows += [row("lfpr-p", 0.9, 0.6), Comparison(method="fspr", phi=0.9, refused="Too high.")]
+    said = answer("How do the methods", comparison=rows)
+    assert said.startswith(
+        "For a target of 30.0%, projection changes the scores least, moving 10.0%"
+    )
+    assert "is 1.00 for projection and 2.00 for lfpr-p. For a target of 90.0%, lfpr-p" in said
+    assert "90.0% is not possible with fspr." in said and "pagerank" not in said
+
+
+def test_fair_lists_of_seeds_are_not_said_to_meet_the_target():
+    lists = SeedLists(protected_share=0.4, fair=True)
+    said = answer("What would users", group("F", 0.7, size=0.485), seed_lists=lists, seeds=50)
+    assert "against a target of 48.5%. A fair list can miss a target: it rounds each" in said
 
 
 def test_a_scan_that_finds_only_luck_accuses_nobody():
@@ -252,7 +296,9 @@ def test_lists_are_summed_up():
     tops = {"top_share_before": {100: 0.26}, "top_share": {100: 0.48}}
     fair = FairList(length=100, fair_length=80, overlap=0.78, ndcg=0.965, **tops)
     said = answer("What does the fair list", fair_list=fair)
-    assert all(figure in said for figure in ("48%", "26%", "78%", "96.5%", "place 80"))
+    assert all(
+        figure in said for figure in ("48%", "26%", "78%", "96.5%", "place 80", "rounded down")
+    )
     lists = SeedLists(protected_share=0.2, share_for_protected=0.7, share_for_others=0.05)
     said = answer("What would users", seed_lists=lists, seeds=50)
     assert all(figure in said for figure in ("20.0%", "50 users", "70%", "5%"))

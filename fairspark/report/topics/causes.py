@@ -17,9 +17,12 @@ _MANY_UNMATCHED = 0.05
 _OUTSIZED = 0.1  # by how much a part of the shortfall must exceed a share of PageRank
 
 
-def answers(view: View) -> Iterator[Answer]:
-    if group := view.protected:
-        yield from answer("Why?", _why(view, group))
+def answers(view: View) -> list[Answer]:
+    """For the headline's group, or else for the protected one."""
+    for group in filter(None, [view.leading, view.protected]):
+        if said := answer("Why?", _why(view, group), view.about(group)):
+            return said
+    return []
 
 
 def _why(view: View, group: Group) -> Iterator[str]:
@@ -98,6 +101,8 @@ def _controls(view: View, group: Group) -> Iterator[str]:
 
 def _main_source(view: View, group: Group) -> Group | None:
     """The group whose links take most from the protected group's share, if that falls short."""
+    if not group.is_protected:  # the contributions are to that group's gap alone
+        return None
     least = min(view.main_groups, key=lambda other: other.metrics.gap_contribution or 0)
     return least if group.ratio < 1 and (least.metrics.gap_contribution or 0) < 0 else None
 

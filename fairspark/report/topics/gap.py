@@ -88,7 +88,7 @@ def _scan(view: View, chosen: Group) -> Iterator[str]:
         yield from _wider_gap(view, worst)
     else:
         yield f"No group{among} falls short of its share of PageRank by more than chance."
-    yield f"{choice} to explain the worst by {chosen.metrics.attribute}. {standing}"
+    yield f"{choice} the worst by {chosen.metrics.attribute} as the protected one. {standing}"
 
 
 def _wider_gap(view: View, worst: Group) -> Iterator[str]:
@@ -122,9 +122,9 @@ def _standing(view: View, group: Group) -> str:
 def answers(view: View) -> Iterator[Answer]:
     if len(view.worst_first) > 2:
         yield from answer("Which groups fall short?", _short_groups(view))
-    if group := view.protected:
+    if group := view.leading:
         yield from answer("How large is the gap?", _size(view, group))
-        yield from answer("Could it be chance?", _chance(view, group))
+        yield from answer("Could it be chance?", _chance(view, group), view.about(group))
 
 
 def _short_groups(view: View) -> Iterator[str]:

@@ -19,8 +19,8 @@ def could_be_chance(chance: Chance | None) -> bool:
 def answers(view: View) -> Iterator[Answer]:
     if inferred := view.summary.inferred:
         yield from answer("And with uncertain labels?", _inferred(inferred))
-    if view.protected:
-        yield from answer("And by your own score?", _own_score(view, view.protected))
+    if group := view.protected:
+        yield from answer("And by your own score?", _own_score(view, group), view.about(group))
 
 
 def _inferred(inferred: Inferred) -> Iterator[str]:

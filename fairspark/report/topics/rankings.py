@@ -7,7 +7,17 @@ from fairspark.report.charts import Bar
 from fairspark.report.drawing import bars
 from fairspark.report.markup import Html, facts, fold, note, section, table, tag
 from fairspark.report.view import Group, View
-from fairspark.report.wording import Answer, answer, counted, from_to, number, part, percent, times
+from fairspark.report.wording import (
+    Answer,
+    answer,
+    counted,
+    from_to,
+    listed,
+    number,
+    part,
+    percent,
+    times,
+)
 from fairspark.results.sections.rankings import Comparison, FairList, FairRankingSummary, SeedLists
 
 _COLOURS = {"Now": charts.GREY}  # what a remedy gives is green
@@ -16,8 +26,11 @@ _UNFAIR_TOP = 0.8  # of the target
 
 def answers(view: View) -> Iterator[Answer]:
     summary = view.summary
-    if view.protected:
-        yield from answer("What would ranking fairly do?", _fair_ranking(view, view.protected))
+    if group := view.protected:
+        said = _fair_ranking(view, group)
+        yield from answer("What would ranking fairly do?", said, view.about(group))
+    if summary.comparison:
+        yield from answer("How do the methods compare?", _comparison(summary.comparison))
     if summary.fair_list:
         yield from answer("What does the fair list hold?", _fair_list(summary.fair_list))
     if summary.seed_lists:
@@ -44,6 +57,26 @@ def _fair_ranking(view: View, group: Group) -> Iterator[str]:
         yield f"It would be {part(top)} of the top 100, well over its target."
 
 
+def _comparison(rows: list[Comparison]) -> Iterator[str]:
+    for phi in dict.fromkeys(row.phi for row in rows):
+        fair = [row for row in rows if row.phi == phi and row.method != "pagerank"]
+        measured = [row for row in fair if row.utility_loss is not None]
+        measured.sort(key=lambda row: row.utility_loss or 0)
+        if measured:
+            yield (
+                f"For a target of {percent(phi)}, {measured[0].method} changes the scores least, "
+                f"moving {percent(measured[0].total_variation)} of all rank."
+            )
+        costs = [
+            f"{times(x.loss_over_bound)} for {x.method}" for x in measured if x.loss_over_bound
+        ]
+        if costs:
+            yield f"The squared change, over the least possible, is {listed(costs)}."
+        if refused := [row.method or "" for row in fair if _is_refused(row)]:
+            yield f"A target of {percent(phi)} is not possible with {listed(refused)}."
+    yield "The report has a table of what each method does to the top."
+
+
 def _fair_list(fair: FairList) -> Iterator[str]:
     length = fair.length or 0
     before, after = ((top or {}).get(length) for top in (fair.top_share_before, fair.top_share))
@@ -54,6 +87,7 @@ def _fair_list(fair: FairList) -> Iterator[str]:
             f"The group is {part(after)} of its {counted(length, 'account')}, against "
             f"{part(before)} of PageRank's top {length:,}."
         )
+    yield "Each group's share is rounded down to whole places."
     if fair.ndcg is not None:
         yield (
             f"It keeps {part(fair.overlap)} of PageRank's top accounts, and {percent(fair.ndcg)} "
@@ -79,7 +113,10 @@ def _seed_lists(view: View, lists: SeedLists) -> Iterator[str]:
         if lists.lists_without_protected:
             yield f"It is absent from {part(lists.lists_without_protected)} of the lists."
     if lists.fair:
-        yield "Each list gives every group its share, rounded down to whole places."
+        yield (
+            "A fair list can miss a target: it rounds each share down to whole places, and holds "
+            "only accounts that its user can reach. With a larger --seed-results, it rounds less."
+        )
     if not lists.new_only:
         yield "The lists include accounts that a user already links to."
 
@@ -145,6 +182,7 @@ def _fair_section(view: View, group: Group, fair: FairRankingSummary) -> Html:
     cost = {
         "Method": fair.method or "",
         "Rank moved between accounts": percent(fair.total_variation),
+        "Members of the group who lose rank": part(fair.members_losing),
         "Places that an account moves, on average": number(fair.mean_rank_change),
         **{f"Of the top {k:,}, still there": percent(share) for k, share in kept},
         "Correlation of the two orders": times(fair.rank_correlation),

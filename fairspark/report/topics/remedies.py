@@ -47,7 +47,8 @@ def answers(view: View) -> Iterator[Answer]:
         elif advice and group.share < group.population and _is_level_within_strata(group):
             alike = f"the group is not behind accounts alike in {controls(view)}"
             advice.insert(0, f"First decide whether this gap should be closed, since {alike}.")
-        yield from answer("What can be done?", [*advice, *_searches(summary.recommendations)])
+        advice += _searches(summary.recommendations)
+        yield from answer("What can be done?", advice, view.about(group))
 
 
 def _is_level_within_strata(group: Group) -> bool:

@@ -30,7 +30,7 @@ _ONE_MOVER = 0.4  # one account that makes this part of the change is worth a me
 def answers(view: View) -> Iterator[Answer]:
     if group := view.protected:
         sentences = [*_direction(view, group), *_change(view.summary.change, group)]
-        yield from answer("Which way is it moving?", sentences)
+        yield from answer("Which way is it moving?", sentences, view.about(group))
 
 
 def _direction(view: View, group: Group) -> Iterator[str]:

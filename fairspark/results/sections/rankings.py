@@ -19,7 +19,7 @@ class FairRankingSummary:
     lower_bound: float | None = metric(_BOUND, ATTRIBUTE)
     total_variation: float | None = metric(_MOVED, ATTRIBUTE)
     members_losing: float | None = metric(
-        "In `rank`: the part of the protected group whose score falls by over 0.1%.", PROTECTED
+        "The part of the protected group whose score falls by over 0.1%.", PROTECTED
     )
     top_overlap: dict[int, float] | None = metric(_OVERLAP, PROTECTED)
     mean_rank_change: float | None = metric("How many places a node moves on average.", PROTECTED)
