@@ -6,7 +6,7 @@ import numpy as np
 
 from fairspark.engine.array import Array, Distributed, map_blocks
 
-BATCH = 1 << 21  # list entries that a block works on at a time
+BATCH = 1 << 20  # list entries that a block works on at a time
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -20,6 +20,18 @@ def leading(owners: np.ndarray, count: int) -> np.ndarray:
     kept = np.ones(len(owners), bool)
     kept[count:] = owners[count:] != owners[:-count]
     return kept
+
+
+def first_of_each(owners: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
+    """Where each owner's `count` lowest codes are, in order. Equal codes stay in their order."""
+    # Sorting one integer is many times quicker than sorting by two, so the codes' upper halves
+    # first rule out most entries.
+    rough = pair_codes(owners, (codes >> 32) + (1 << 31))
+    rising = np.sort(rough)
+    kept = rising[leading(rising >> np.uint64(32), count)]
+    near = np.flatnonzero(np.append(kept, kept[:1])[np.searchsorted(kept, rough)] == rough)
+    order = near[np.lexsort((codes[near], owners[near]))]
+    return order[leading(owners[order], count)]
 
 
 def pair_codes(src: np.ndarray, dst: np.ndarray) -> np.ndarray:

@@ -44,9 +44,10 @@ def edge_effects(start: State) -> tuple[Distributed[pa.Table], bool]:
     graph, count = start.problem.graph, start.problem.settings.edge_effects
     settings = Links(action="remove", objective="maximize", per_source=count)
     problem, found = replace(start.problem, settings=settings), []
-    for sign in (1, -1):
-        scorer = Exact(problem, start, graph.full(sign))
-        limits = Limits.among(graph, settings, graph.full(True))
+    limits = Limits.among(graph, settings, graph.full(True))
+    scorer = Exact(problem, start)
+    for sign in (1, -1):  # a removal's bound is the same either way, so one scorer serves both
+        scorer.signs = graph.full(sign)
         found.append(best_edits(scorer, limits, Pace(count, quota=count)))
     edits = np.concatenate([found[0], found[1][::-1]])
     if graph.undirected:  # list the lower id first

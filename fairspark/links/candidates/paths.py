@@ -10,7 +10,15 @@ from fairspark.engine.lookup import at_own, fetch, placed
 from fairspark.engine.sorting import descending
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
-from fairspark.links.arrays import batches, hashed, leading, pair_codes, ranges, together
+from fairspark.links.arrays import (
+    batches,
+    first_of_each,
+    hashed,
+    leading,
+    pair_codes,
+    ranges,
+    together,
+)
 from fairspark.links.candidates.lists import Lists
 from fairspark.links.candidates.nearby import passed_on
 from fairspark.links.edits import Edits, new_edits
@@ -192,8 +200,7 @@ def _most_similar(
     allowed = targets[:, 0] > 0
     pairs, targets = pairs[allowed], targets[allowed]
     pairs["degree"], pairs["other_degree"] = degrees[allowed], targets[:, 0]
-    order = np.lexsort((descending(index(pairs), targets[:, 1]), pairs["src"]))
-    best = pairs[order[leading(pairs["src"], width)]]
+    best = pairs[first_of_each(pairs["src"], descending(index(pairs), targets[:, 1]), width)]
     return new_edits(best["src"], best["new"])
 
 

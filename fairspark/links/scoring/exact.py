@@ -45,7 +45,7 @@ from fairspark.progress import log
 
 MAX_SOURCES = 50_000
 
-_NUMBERS_AT_ONCE = 4_000_000  # in a block: its nodes times the columns
+_NUMBERS_AT_ONCE = 2_000_000  # in a block: its nodes times the columns
 _CLASSES, _ROUGHLY = 32, 0.01
 _ALTERNATIVES = 32  # of a source, where first order has to suggest them
 
@@ -119,9 +119,9 @@ class Exact(FirstOrder):
                     break
                 if solved >= MAX_SOURCES or scored >= LONGEST_SHORTLIST:
                     raise too_many()
-                rows, covered = self._next_rows(pending, 16 + solved // 2)
+                rows, covered = self._next_rows(pending, 16 + solved // 8)
                 batch, pending = pending[covered], pending[~covered]
-                columns = self._masses_on(rows)
+                columns = self._masses_on(rows, batch)
                 solved, scored = solved + len(rows), scored + len(batch)
                 log.info("  exact gains of %d sources", solved)
                 if by_source:
@@ -137,7 +137,9 @@ class Exact(FirstOrder):
         while len(pending):
             rows, covered = self._next_rows(edits[pending], len(pending))
             batch, pending = pending[covered], pending[~covered]
-            edits["gain"][batch] = self._woodbury(edits[batch], rows, self._masses_on(rows))["gain"]
+            edits["gain"][batch] = self._woodbury(
+                edits[batch], rows, self._masses_on(rows, edits[batch])
+            )["gain"]
         return edits
 
     @property
@@ -153,11 +155,12 @@ class Exact(FirstOrder):
         rows = np.sort(keys[np.argsort(firsts)[: max(3, min(count, affordable, 256))]])
         return rows, np.isin(changed, rows).all(axis=1)
 
-    def _masses_on(self, rows: np.ndarray) -> Columns:
+    def _masses_on(self, rows: np.ndarray, edits: np.ndarray) -> Columns:
         solver, units = self.problem.solver, self.problem.graph.units_at(rows)
         system = self.state.edited.walk.expectation("mass on sources", units)
-        # The denominator multiplies a column's error by κ.
-        return solver.solve(system, tolerance=max(1e-13, solver.tolerance / 10))[0]
+        # A gain is off by about κ times itself times its column's error, so small gains need less.
+        enough = solver.tolerance / 100 / max(self.problem.kappa * abs(edits["gain"]).max(), 1e-4)
+        return solver.solve(system, tolerance=max(1e-13, solver.tolerance / 10, enough))[0]
 
     def _woodbury(self, edits: np.ndarray, rows: np.ndarray, columns: Columns) -> np.ndarray:
         """Solve p′_j = p_j + κ Σ_i p′_i (δ_i · s_j) over each edit's changed rows i and j."""

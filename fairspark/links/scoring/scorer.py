@@ -8,7 +8,7 @@ import numpy as np
 
 from fairspark.engine.array import Array, map_blocks
 from fairspark.engine.sorting import descending, smallest
-from fairspark.links.arrays import leading
+from fairspark.links.arrays import first_of_each
 from fairspark.links.edits import Edits, with_fields
 from fairspark.links.limits import Limits
 
@@ -113,5 +113,4 @@ def best_first(edits: np.ndarray) -> np.ndarray:
 
 
 def best_per_source(edits: np.ndarray, width: int) -> np.ndarray:
-    order = np.lexsort((descending(edits["score"], edits["dst_order"]), edits["src"]))
-    return edits[order[leading(edits["src"][order], width)]]
+    return edits[first_of_each(edits["src"], descending(edits["score"], edits["dst_order"]), width)]
