@@ -32,6 +32,29 @@ def java_class(spark: Any, name: str) -> Any:
     return getattr(spark._jvm, name)
 
 
+def add_compiler_directives(gateway: Any, path: str) -> None:
+    """What `jcmd PID Compiler.directives_add PATH` does, for a JVM that is running already."""
+    jvm = gateway.jvm
+
+    def array(kind: Any, *items: Any) -> Any:
+        result = gateway.new_array(kind, len(items))
+        for place, item in enumerate(items):
+            result[place] = item
+        return result
+
+    with suppress(Exception):  # it only saves time, and only HotSpot has it
+        server = jvm.java.lang.management.ManagementFactory.getPlatformMBeanServer()
+        # The server's own class is private, so py4j reaches the method only by its interface.
+        methods = jvm.Class.forName("javax.management.MBeanServer").getDeclaredMethods()
+        invoke = next(method for method in methods if method.getName() == "invoke")
+        commands = jvm.javax.management.ObjectName("com.sun.management:type=DiagnosticCommand")
+        arguments = array(jvm.Object, array(jvm.String, path))
+        types = array(jvm.String, "[Ljava.lang.String;")
+        invoke.invoke(
+            server, array(jvm.Object, commands, "compilerDirectivesAdd", arguments, types)
+        )
+
+
 def hadoop_path_class(spark: Any) -> Any:
     return java_class(spark, "org.apache.hadoop.fs.Path")
 

@@ -16,7 +16,7 @@ from pyspark.sql import SparkSession
 
 from fairspark.api.resources import available_cores, local_workers, machine_memory
 from fairspark.errors import FairsparkError, InputError
-from fairspark.jvm import OWN_SESSION
+from fairspark.jvm import OWN_SESSION, add_compiler_directives
 
 PACKAGE = Path(__file__).parent.parent
 
@@ -44,6 +44,9 @@ _METASTORE_SETTINGS = "hive.metastore.uris", "javax.jdo.option.ConnectionURL"
 _HIVE_CLASS = "org/apache/spark/sql/hive/HiveSessionStateBuilder.class"
 _LONGEST_SOCKET_FOLDER = 60  # a socket's whole path has about 100 bytes
 _QUIET = f"-Dlog4j2.configurationFile={(PACKAGE / 'api' / 'log4j2.properties').as_uri()}"
+# Java's optimising compiler spends some 15 core-seconds on Spark's planner, and never earns them
+# back. With few cores the workers wait meanwhile, so there it gets only the code that moves rows.
+_COMPILER_DIRECTIVES, _FEW_CORES = PACKAGE / "api" / "compiler_directives.json", 4
 # Jobs are short and their heavy work is Python's, so the JVM should spend little on compiling.
 _JVM_OPTIONS = (
     "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=25000 "
@@ -86,6 +89,8 @@ def _new_session() -> SparkSession:
     is_folder = PACKAGE.is_dir()  # else the package came in an archive, which Spark ships
     if local:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if local and is_folder and available_cores() <= _FEW_CORES:
+        add_compiler_directives(pyspark.SparkContext._gateway, str(_COMPILER_DIRECTIVES))
     if local and is_folder and not conf.contains("spark.executorEnv.PYTHONPATH"):
         defaults["spark.executorEnv.PYTHONPATH"] = str(PACKAGE.parent)
         defaults["spark.python.daemon.module"] = "fairspark.engine.spark.daemon"
