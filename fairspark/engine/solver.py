@@ -23,7 +23,8 @@ from fairspark.results.sections.solving import Solve
 
 Columns = Array  # a row for each node, a column for each right-hand side
 
-_CYCLE = 7  # passes between extrapolations: longer cycles save few passes and hold more vectors
+# Passes between extrapolations. Longer cycles save few passes, and hold more vectors.
+_CYCLE_IN_DOUBLE, _CYCLE_IN_SINGLE = 7, 10
 _AT_ONCE = 1 << 13  # numbers of each step, so that all stay in the processor's cache
 
 
@@ -42,9 +43,9 @@ class _Progress:
     system: System
     tolerance: float
     estimate: Columns
+    length: int  # of the next cycle, or 0 when the system is solved
     bound: float = math.inf
     passes: int = 0
-    length: int = _CYCLE  # of the next cycle, or 0 when the system is solved
 
 
 class _Cycle(NamedTuple):
@@ -64,7 +65,9 @@ class Solver:
 
     def solve(self, *systems: System, tolerance: float | None = None) -> list[Columns]:
         """Solve the systems in shared passes, until every column's error bound is in tolerance."""
-        progress = [_Progress(s, tolerance or self.tolerance, s.start) for s in systems]
+        progress = [
+            _Progress(s, tolerance or self.tolerance, s.start, self._usual_length) for s in systems
+        ]
         while unsolved := [own for own in progress if own.length]:
             self._advance(unsolved)
         self.solves += [
@@ -72,6 +75,10 @@ class Solver:
             for own in progress
         ]
         return [own.estimate for own in progress]
+
+    @property
+    def _usual_length(self) -> int:
+        return _CYCLE_IN_SINGLE if self.mixed_precision else _CYCLE_IN_DOUBLE
 
     def _advance(self, unsolved: list[_Progress]) -> None:
         cycles = list(map(self._cycle, unsolved))
@@ -89,7 +96,7 @@ class Solver:
             if own.bound <= own.tolerance:
                 own.length = int(self.mixed_precision and length > 1)
             else:
-                own.length = _next_length(own, length, first)
+                own.length = _next_length(own, length, first, self._usual_length)
 
     def _cycle(self, own: _Progress) -> _Cycle:
         system, x = own.system, own.estimate
@@ -112,11 +119,11 @@ class Solver:
         return _Cycle(steps, weights, norms)
 
 
-def _next_length(own: _Progress, last_length: int, first_bound: float) -> int:
+def _next_length(own: _Progress, last_length: int, first_bound: float, usual: int) -> int:
     """What the last cycle's rate calls for. A cycle is stretched rather than leave a short one."""
     rate = (own.bound / first_bound) ** (1 / max(1, last_length - 1))
     needed = math.ceil(math.log(own.tolerance / own.bound, min(rate, own.system.contraction))) + 1
-    return max(3, needed) if needed <= _CYCLE + 2 else _CYCLE
+    return max(3, needed) if needed <= usual + 2 else usual
 
 
 def _least_residual(products: np.ndarray) -> np.ndarray:
