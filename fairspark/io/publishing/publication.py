@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from fairspark.errors import FairsparkError, InputError
 from fairspark.io.files import Files, files_at
-from fairspark.io.files.parquet import split_into_parts
+from fairspark.io.files.parquet import spark_options, split_into_parts
 from fairspark.io.publishing.lock import FolderInUse, Lock, is_locked
 from fairspark.io.publishing.overlap import refuse_overlap
 from fairspark.io.publishing.staging import Staging, files_under, leftovers
@@ -50,7 +50,9 @@ class Publication:
                 with ThreadPoolExecutor() as pool:
                     list(pool.map(self._files.write_parquet, paths, parts))
             else:
-                table.write.parquet(path)
+                from pyspark.sql.pandas.types import to_arrow_schema
+
+                table.write.options(**spark_options(to_arrow_schema(table.schema))).parquet(path)
             # Even an empty table has a part file, unless it went to another machine's disk.
             if all(part.startswith(("_", ".")) for part in self._files.list(path)):
                 raise InputError(
