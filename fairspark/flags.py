@@ -50,18 +50,17 @@ def read_command(arguments: Sequence[str] | None = None) -> Command:
             for topic, own in by_topic(settings).items():
                 _add_group(command, topic, own)
     flags = vars(parser.parse_args(arguments))
-    return Command(
-        flags.pop("job"), flags, flags.pop("config", None), flags.pop("traceback", False)
-    )
+    job, config = flags.pop("job"), flags.pop("config", None)
+    shows_traceback = flags.pop("traceback", False)
+    return Command(job, flags, config, shows_traceback)
 
 
 def default_of(field: Field[Any]) -> str:
     """As it would be typed. Empty for a switch, and where the description says it."""
     if field.default is None or field.type is bool:
         return ""
-    return " ".join(
-        map(str, field.default if isinstance(field.default, tuple) else [field.default])
-    )
+    values = field.default if isinstance(field.default, tuple) else [field.default]
+    return " ".join(map(str, values))
 
 
 def _add_group(command: argparse.ArgumentParser, topic: str, settings: list[Field[Any]]) -> None:

@@ -64,7 +64,8 @@ class Monitor:
         settings = to_plain(without_secrets(self._settings))
         for age, run in enumerate(history.earlier()):
             if differing := run.differences(settings):
-                self._differing = self._differing if age else differing
+                if age == 0:  # the trend says why the latest run cannot be compared
+                    self._differing = differing
                 continue
             if len(self._earlier) < _TREND_RUNS:
                 self._earlier.insert(0, run)

@@ -12,7 +12,7 @@ from fairspark.results.sections.monitoring import Gate, Verdict
 from fairspark.results.summary import Summary
 from fairspark.settings.monitoring import Monitoring
 
-_GRAVITY: tuple[Verdict, ...] = "pass", "warn", "undefined", "fail"
+_SEVERITY: tuple[Verdict, ...] = "pass", "warn", "undefined", "fail"
 _MOST_REASONS = 5  # a scan can fail on thousands of groups
 _ROUNDING = 1e-12  # 28 of 100 against a target of 0.35 is not below 0.8, whatever floats say
 
@@ -23,7 +23,8 @@ class _Measure(NamedTuple):
     words: str
     ratio: str
     q_value: str
-    divisor: str | None = None  # of the share. Ranks and medians are taken as exact.
+    # What the share is divided by, and so its error too. Ranks and medians are taken as exact.
+    divisor: str | None = None
     of_target: bool = False  # whether `--phi` and `--targets` move it
 
 
@@ -43,9 +44,9 @@ class _Reading:
 
     ratio: float
     error: float
-    # Among many groups some are far from their share by luck, so a scan counts only those that are
+    # Among many groups some are far from their share by luck, so a scan judges only those that are
     # beyond chance.
-    counts: bool
+    is_judged: bool
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ class _Breach:
         return "undefined" if self.penalty == "fail" else "pass"
 
     @property
-    def gravity(self) -> tuple[int, bool, float]:
+    def severity(self) -> tuple[int, bool, float]:
         """A withheld group comes after the others, since its place would hint at its ratio."""
-        return _GRAVITY.index(self.verdict), self.figures is not None, self.excess
+        return _SEVERITY.index(self.verdict), self.figures is not None, self.excess
 
     @property
     def reason(self) -> str:
@@ -125,7 +126,7 @@ def judge(
         *filter(None, (_past_level(settings, check) for check in checks)),
         *filter(None, (_moved_too_far(settings, check, since) for check in checks)),
     ]
-    breaches.sort(key=lambda breach: breach.gravity, reverse=True)
+    breaches.sort(key=lambda breach: breach.severity, reverse=True)
     verdict: Verdict = breaches[0].verdict if breaches else "pass"
     reasons = list(dict.fromkeys(breach.reason for breach in breaches))
     if len(reasons) > _MOST_REASONS:
@@ -144,7 +145,9 @@ def judge(
         **settings.thresholds,
         previous_date=since,
         previous_ratio=previous,
-        change=None if previous is None or row is None else _judged(row)["ratio"] - previous,
+        change=None
+        if previous is None or row is None
+        else _current_metrics(row)["ratio"] - previous,
         reasons=reasons,
     )
     decided = verdict == "fail" or all(breach.decided for breach in breaches)
@@ -169,7 +172,7 @@ def _checks(
                 earlier = baseline.of_group(row, summary.scanned)
                 earlier_error = baseline.overall.get("error_bound", 0)
                 before = _reading(measure, earlier, earlier_error, summary.scanned)
-            if now := _reading(measure, _judged(row), error, summary.scanned):
+            if now := _reading(measure, _current_metrics(row), error, summary.scanned):
                 yield _Check(f"the {measure.words}{whose}", now, before, is_withheld)
             elif row is protected:
                 raise InputError(
@@ -178,7 +181,8 @@ def _checks(
                 )
 
 
-def _judged(row: GroupMetrics) -> Metrics:
+def _current_metrics(row: GroupMetrics) -> Metrics:
+    """With `--changes`, its ratio is the one after them."""
     return metrics_of(row) | ({} if row.ratio_after is None else {"ratio": row.ratio_after})
 
 
@@ -217,7 +221,7 @@ def _beyond_chance(measure: _Measure, metrics: Metrics) -> bool:
 
 def _past_level(settings: Monitoring, check: _Check) -> _Breach | None:
     now = check.now
-    if not now.counts:
+    if not now.is_judged:
         return None
     limits: list[tuple[Verdict, float | None, int, str]] = [
         ("fail", settings.fail_below, -1, "below"),
@@ -227,9 +231,8 @@ def _past_level(settings: Monitoring, check: _Check) -> _Breach | None:
     for penalty, limit, side, words in limits:
         if limit is not None and (excess := side * (now.ratio - limit) - _ROUNDING) > -now.error:
             # Three digits would make a ratio that is barely past the limit look equal to it.
-            figures = (
-                f"it is {now.ratio:#.3g}" if excess > 0.005 * limit else f"it is {now.ratio:.8g}"
-            )
+            digits = "#.3g" if excess > 0.005 * limit else ".8g"
+            figures = f"it is {now.ratio:{digits}}"
             claim = f"{check.subject} is {words} {limit:g}"
             return _Breach(penalty, excess, now.error, claim, None if check.withheld else figures)
     return None
@@ -238,7 +241,7 @@ def _past_level(settings: Monitoring, check: _Check) -> _Breach | None:
 def _moved_too_far(settings: Monitoring, check: _Check, since: str | None) -> _Breach | None:
     """A gap in either run counts, since a broken input often makes a real gap vanish."""
     now, before, limit = check.now, check.before, settings.max_change
-    if limit is None or before is None or not (now.counts or before.counts):
+    if limit is None or before is None or not (now.is_judged or before.is_judged):
         return None
     excess, error = abs(now.ratio - before.ratio) - limit - _ROUNDING, now.error + before.error
     if excess <= -error:

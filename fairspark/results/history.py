@@ -58,6 +58,7 @@ _DATES = re.compile(
 )
 
 Metrics = Mapping[str, float]  # by name
+_Subject = tuple[str | None, str | None]  # an attribute and a group; both None for the whole graph
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,12 @@ class StoredRun:
     verdict: Verdict
     protected: str | None
     settings: Mapping[str, Any]
-    metrics: Mapping[tuple[str | None, str | None], Metrics]  # by attribute and group
+    metrics: Mapping[_Subject, Metrics]
 
     @classmethod
     def from_table(cls, table: pa.Table) -> "StoredRun":
         run = table.slice(0, 1).to_pylist()[0]
-        metrics: dict[Any, dict[str, float]] = {}
+        metrics: dict[_Subject, dict[str, float]] = {}
         for row in table.select(["attribute", "group", "metric", "value"]).to_pylist():
             if row["value"] is not None:
                 own = metrics.setdefault((row["attribute"], row["group"]), {})
@@ -93,7 +94,7 @@ class StoredRun:
         return self.metrics.get((attribute, self.protected), {}) if "ratio" in self.overall else {}
 
     def differences(self, settings: Mapping[str, Any]) -> list[str]:
-        """The settings by which a run with these measures something else."""
+        """The defining settings in which this run differs from the given ones."""
         adjusted = "adjusted" in settings.get("gate_on", ())
         names = (*DEFINING_SETTINGS, "controls") if adjusted else DEFINING_SETTINGS
         return [name for name in names if not _same(self.settings.get(name), settings.get(name))]
@@ -145,7 +146,7 @@ def as_rows(summary: Summary) -> pa.Table:
 
 
 def metrics_of(section: Any) -> dict[str, float]:
-    """Its numbers by name, with those in its sections and in its maps from the size of a top."""
+    """Its numbers, each named by its path: `ratio`, `median_chance.q_value`, `top_ratio.100`."""
     return dict(_numbers(section, ""))
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from fairspark.results.sections.synthetic import Generated
 
 LABELS = ("blue", "red")  # by code
-RED = 1
+BLUE, RED = 0, 1
 
 
 class Network(NamedTuple):
@@ -58,13 +58,14 @@ class Model:
         draw = Random(seed).random  # the one stream that Python keeps the same across versions
         wanted, founders = self.links_per_node, self.links_per_node + 1
         reds = min(max(round(self.red_share * founders), 1), wanted)
-        colours = [1] * reds + [0] * (founders - reds)
+        colours = [RED] * reds + [BLUE] * (founders - reds)
         sizes = [founders - reds, reds]
         older, newer = (
             array("q", ends) for ends in zip(*combinations(range(founders), 2), strict=True)
         )
-        ends = [array("i", [n for n in older + newer if colours[n] == c]) for c in (0, 1)]
-        accepts = [
+        # By colour, each node once for each of its links, so that a uniform draw goes by degree.
+        ends = [array("i", [n for n in older + newer if colours[n] == c]) for c in (BLUE, RED)]
+        accepts = [  # by the new node's colour, and then by the drawn node's
             (self.blue_homophily, 1 - self.blue_homophily),
             (1 - self.red_homophily, self.red_homophily),
         ]
@@ -90,9 +91,10 @@ def _targets(
     draw: Callable[[], float],
 ) -> list[int]:
     """Distinct nodes. They are fewer than wanted only if no other could ever be accepted."""
-    weights, left = [accepts[0] * len(ends[0]), accepts[1] * len(ends[1])], sizes.copy()
+    weights = [accepts[BLUE] * len(ends[BLUE]), accepts[RED] * len(ends[RED])]
+    left = sizes.copy()
     targets: list[int] = []
-    while len(targets) < wanted and (total := weights[0] + weights[1]):
+    while len(targets) < wanted and (total := weights[BLUE] + weights[RED]):
         colour = draw() < weights[RED] / total
         pool = ends[colour]
         if (target := pool[int(draw() * len(pool))]) not in targets:

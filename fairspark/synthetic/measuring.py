@@ -8,7 +8,7 @@ from fairspark.engine.local import LocalBlocks
 from fairspark.engine.solver import Solver
 from fairspark.graph.attributes import labelled_by, spellings_by_column
 from fairspark.graph.building import build
-from fairspark.graph.partitioning import partition_edges, partition_nodes
+from fairspark.graph.partitioning import partition_edges, partition_rows
 from fairspark.metrics import measuring, personal
 from fairspark.metrics.mixing import mixing_of
 from fairspark.settings.solving import Solving
@@ -18,9 +18,10 @@ from fairspark.walks.walk import ordinary_walk
 
 
 def measure(network: Network, jump_probability: float) -> dict[str, Any]:
+    """The graph's figures, by their columns in the table `study`."""
     blocks = LocalBlocks(1)
     edges: Distributed[Any] = Distributed(blocks, [partition_edges(False, network.edges(), 1)])
-    graph = build(edges, Distributed(blocks, [partition_nodes(network.nodes(), 1)]), False)
+    graph = build(edges, Distributed(blocks, [partition_rows(network.nodes(), 1)]), False)
     spellings = spellings_by_column(graph, ["group"])["group"]
     graph = replace(graph, attributes=[labelled_by(graph, "group", spellings)])
     targets = Targets(graph.groups, target_shares(graph.groups, {}), RED)
