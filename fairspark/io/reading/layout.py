@@ -161,6 +161,12 @@ def _unnamed_header(lines: list[str], request: Request) -> tuple[Layout, int | N
     is_named = any(column.is_named(name) for column in request.columns for name in first)
     if request.says("header") or (is_named and not all(map(_is_number, first))):
         return layout, top
+    if top == 0 and _may_be_pandas_header(rows, layout.separator, request):
+        raise request.error(
+            f"its first row may be a header or data. If it is data, "
+            f"{request.how_to_set('header=false')}. If it is the header that pandas gives unnamed "
+            f"columns, {request.how_to_set('header=true')}, and call the columns 0, 1 and so on."
+        )
     if _fits(first, rest):
         return layout, None
     words = [word for name in first for word in re.split(r"[\W_\d]+", name)]
@@ -198,11 +204,7 @@ def _names_by_position(rows: list[Row], request: Request) -> list[str]:
         )
     usual = {column.role for column in request.columns if column.kind != "label"}
     has_spare_fields = width > len(request.columns)
-    # pandas and R write each row's number first. No edge list but a chain or tree starts so.
-    is_numbered = len(rows) > 3 and all(
-        row[0].isdecimal() and int(row[0]) == int(rows[0][0]) + at for at, row in enumerate(rows)
-    )
-    usual -= {"src", "dst"} if is_numbered and request.what == "edges" else set()
+    usual -= {"src", "dst"} if request.what == "edges" and _lead_with_no_id(rows) else set()
     for column in request.columns:
         values = [row[len(names)] for row in rows if len(names) < width and row[len(names)]]
         is_absent = column.kind == "number" and not any(map(_is_number, values))
@@ -216,6 +218,27 @@ def _names_by_position(rows: list[Row], request: Request) -> list[str]:
         elif column.required or (values and not is_absent):
             names.append(column.role if column.name in ("src", "dst") else column.name)
     return (names + [""] * width)[:width]
+
+
+def _lead_with_no_id(rows: list[Row]) -> bool:
+    """Whether an edge list's first field looks like a row number, a date or the like."""
+    if len(rows) < 4 or len(rows[0]) < 3:
+        return False
+    first, second, third, *_ = zip(*rows, strict=True)
+    start = int(first[0]) if first[0].isdecimal() else 0
+    is_count = list(first) == [str(start + at) for at in range(len(first))]
+    are_next_alike = set(second) & set(third) or (_are_numbers(second) and not _are_numbers(first))
+    return is_count or bool(are_next_alike and not set(first) & set(second))
+
+
+def _may_be_pandas_header(rows: list[Row], separator: str, request: Request) -> bool:
+    """pandas calls unnamed columns 0, 1 and so on, and separates with commas by default."""
+    first, *rest = rows
+    if first != [str(at) for at in range(max(2, len(first)))]:
+        return False
+    if request.what == "nodes":
+        return all(row[1] != "1" for row in rest)
+    return separator == "," or all("0" not in row for row in rest)
 
 
 def _are_numbered(rows: list[Row], width: int, example: str) -> bool:

@@ -152,6 +152,10 @@ def quoted_field(request: Request) -> str:
 def _refuse_other_content(start: str, request: Request) -> None:
     if not start:
         raise request.error("it has no rows.")
+    if start.startswith("ARROW1"):
+        raise request.error("it is Feather. Save it as Parquet, or pass it in as an Arrow table.")
+    if start.startswith("\ufffd\x08"):  # after a first byte that counts as a space
+        raise request.error("it is compressed with gzip. End its name with .gz.")
     if start.count("\0") > 1 or start.startswith("\ufffd\ufffd"):
         raise request.error(
             f"it is not {request.encoding} text. For UTF-16 give --encoding utf-16; "

@@ -76,6 +76,7 @@ def test_a_header_of_numbers_is_told_from_the_edge_that_is_spelled_alike(rank):
         rank(path, **NUMBERED)
     result = rank(path, **NUMBERED, edge_options=["header=true"])
     assert (scores(result), result.summary["input"]["edge_rows"]) == (pagerank(links), 8)
+    assert rank(path, edge_options=["header=false"]).summary["input"]["edge_rows"] == 9
 
 
 def test_reader_options(rank):
@@ -107,7 +108,11 @@ DOUBTFUL = {
     "only comments": ("# nothing\n", {}, "no rows"),
     "only a header": ("src,dst\n", {}, "no rows"),
     "size line": ("5\t7\n" + lines("{}\t{}"), {}, "numbers of nodes and edges"),
-    "row numbers": (lines("{row},{},{}"), {}, "which of its 3 fields is 'src'"),
+    "row numbers": (lines("{number},{},{}"), {}, "which of its 3 fields is 'src'"),
+    "dates": (lines("2026-01-05,{},{}"), {}, "which of its 3 fields is 'src'"),
+    "pandas' header": ("0,1\n" + lines("{},{}"), {}, "header or data.*pandas"),
+    "gzip": (gzip.compress(PLAIN.encode()), {}, "gzip"),
+    "feather": (b"ARROW1\0\0", {}, "Feather"),
     "cut download": ("# Nodes: 5 Edges: 9\n" + lines("{}\t{}"), {}, "announces 9 edges"),
     "footer": (lines("{} {}") + "(7 rows)\n", {}, "count of rows.*line 8"),
     "matrix market": ("%%MatrixMarket matrix\n5 5 7\n" + lines("{} {} {}"), {}, "Matrix Market"),
