@@ -22,6 +22,9 @@ Table = Any  # a path, a catalog name, or a Spark, pandas, Polars or Arrow table
 Text = str | float | PathLike[str]  # a label or a column may be named by a number or a boolean
 
 _BY_FLAG = {flag(field.name): field for kind in JOBS.values() for field in fields(kind)}
+_TABLES = """\
+A table is a path, a catalog name, or a Spark, pandas, Polars or Arrow data frame. `edges` may also
+be a NetworkX graph or a GraphFrame, which brings its own nodes."""
 _SPARK = "The session to run on. By default that of the input, or the active one, if there is any."
 
 
@@ -48,7 +51,8 @@ def with_keywords(tables: Collection[str] = ()) -> Callable[[Function], Function
                 return function(*arguments, **settings)
 
         job.__signature__ = written.replace(parameters=[*named, *keywords])  # type: ignore[attr-defined]
-        job.__doc__ = _docstring(kind, getdoc(function) or "")
+        details = [getdoc(function) or "", *([_TABLES] if "edges" in written.parameters else [])]
+        job.__doc__ = _docstring(kind, "\n\n".join(details))
         return cast(Function, job)
 
     return decorate

@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairspark.api.engines import session_for
-from fairspark.api.keywords import naming_keywords
+from fairspark.api.keywords import in_keywords, naming_keywords
 from fairspark.errors import InputError
 from fairspark.io.files import files_at
 from fairspark.io.files.globs import literal
 from fairspark.io.publishing.publication import publication, read_summary
 from fairspark.io.publishing.summary import WRITTEN, table_names
+from fairspark.report.finding import finding
 from fairspark.report.page import summary_html
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Result:
 
     `to_pandas(name)` and `to_arrow(name)` read a table into memory, and need no Java. As an
     attribute, such as `result.nodes`, a table is a Spark DataFrame, and asking starts Spark.
+
+    `print(result)` shows the finding in a few lines.
 
     A run without `output` has a temporary folder, which goes at `close` or when Python exits.
     """
@@ -90,9 +93,9 @@ class Result:
         return pa.concat_tables(pq.ParquetFile(pa.BufferReader(part)).read() for part in parts)
 
     def to_pandas(self, name: str) -> pd.DataFrame:
-        """A whole table, read into this process."""
+        """A whole table, read into this process. A map, such as `mass_to`, becomes a dict."""
         # As floats, which pandas makes of integers with nulls, large ids would be rounded.
-        return self.to_arrow(name).to_pandas(integer_object_nulls=True)
+        return self.to_arrow(name).to_pandas(integer_object_nulls=True, maps_as_pydicts="strict")
 
     def graphframe(self, graph: Any) -> Any:
         """The GraphFrame with this result's node columns added to its vertices."""
@@ -127,6 +130,12 @@ class Result:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __str__(self) -> str:
+        return in_keywords(finding(self.summary))
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.summary['job']} in {self.folder}>"
+
     def _repr_html_(self) -> str:
         return summary_html(self.summary)
 
@@ -134,6 +143,11 @@ class Result:
         if name not in self.table_names:
             names = ", ".join(self.table_names) or "none"
             raise InputError(f"This result has no table '{name}'. It has: {names}.")
+        if not self._files.exists(self.folder):
+            raise InputError(
+                f"This result's folder {self.folder} is gone. Without `output` it is deleted at "
+                "`close`, or at the end of a `with` block: read the tables before that."
+            )
 
 
 @naming_keywords()

@@ -30,7 +30,8 @@ def parse(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
     values = {}
     for name, value in given.items():
         if name not in declared:
-            near = get_close_matches(name, declared, n=1)
+            longer = [known for known in declared if known.startswith(f"{name}_")]
+            near = longer or get_close_matches(name, declared, n=1)
             hint = f" Did you mean '{near[0]}'?" if near else ""
             raise InputError(f"Unknown setting '{name}'.{hint}")
         if value is not None:

@@ -10,6 +10,7 @@ import pytest
 import fairspark
 from fairspark.api import jobs
 from fairspark.api.keywords import in_keywords
+from fairspark.report.finding import finding
 from fairspark.settings.catalog import JOBS
 from tests.graphs import random_graph
 
@@ -72,3 +73,26 @@ def test_a_local_result_gives_the_same_rows_in_every_form(spark, tmp_path):
         assert result.write(tmp_path / "copy").to_arrow("nodes") == result.to_arrow("nodes")
         with pytest.raises(fairspark.InputError, match=r"no table 'weights'. It has: .*nodes"):
             result.to_pandas("weights")
+
+
+@pytest.mark.parametrize("job", ["audit", "rank", "recommend"])
+def test_help_says_what_a_table_may_be(job):
+    shown = pydoc.render_doc(getattr(fairspark, job))
+    assert "pandas" in shown and "NetworkX" in shown
+
+
+@pytest.mark.parametrize("name", ["edges", "nodes", "seeds"])
+@pytest.mark.parametrize("value", [[(0, 1)], GRAPH.edges.to_numpy(), GRAPH.nodes["id"]])
+def test_what_has_no_named_columns_is_told_to_be_a_data_frame(name, value):
+    tables = {"edges": GRAPH.edges, "nodes": GRAPH.nodes, name: value}
+    with pytest.raises(fairspark.InputError, match=f"`{name}` cannot be .* a data frame"):
+        fairspark.rank(**tables, engine="local")
+
+
+def test_a_result_prints_its_finding_and_gives_maps_as_dicts_until_it_is_closed():
+    with fairspark.audit(GRAPH.edges, GRAPH.nodes, protected="a", engine="local") as result:
+        assert str(result).splitlines()[0] == finding(result.summary).splitlines()[0]
+        assert repr(result) == f"<Result of audit in {result.folder}>"
+        assert result.to_pandas("nodes")["mass_to"][0].keys() == {"a", "b"}
+    with pytest.raises(fairspark.InputError, match="deleted at `close`"):
+        result.to_pandas("nodes")

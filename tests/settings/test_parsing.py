@@ -45,6 +45,7 @@ def test_a_value_is_read_as_if_it_had_been_typed(name, given, read):
         ({"bad_rows": "skip"}, "--bad-rows is 'skip': give 'stop' or 'drop'."),
         ({"run_date": "5/1/26"}, "--run-date is '5/1/26': give a date, as YYYY-MM-DD."),
         ({"protected": ["F"]}, "--protected cannot be a list: give text."),
+        ({"weight": "w"}, "Unknown setting 'weight'. Did you mean 'weight_column'?"),
         ({"tolerence": 1}, "Unknown setting 'tolerence'. Did you mean 'tolerance'?"),
     ],
 )
