@@ -15,8 +15,9 @@ from fairspark.engine.array import Distributed, gather
 from fairspark.engine.encoding import encode
 from fairspark.engine.local import LocalBlocks
 from fairspark.engine.spark.cache import MemoryCache
+from fairspark.engine.spark.checksum import checksum
 from fairspark.engine.spark.lazy import LazyBlocks
-from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
+from fairspark.graph.partitioning import partition_edges, partition_rows
 from fairspark.settings.parsing import parse
 
 
@@ -27,7 +28,7 @@ class StagedBlocks(LazyBlocks):
 
     def __init__(self, blocks):
         super().__init__(blocks)
-        self.caches = defaultdict(MemoryCache)
+        self.caches, self.scans = defaultdict(MemoryCache), []
 
     def collect(self, job):
         mail = [defaultdict(dict) for _ in range(self.count)]
@@ -99,7 +100,7 @@ def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywo
         else LocalBlocks(blocks)
     )
 
-    def scan(frame, deal):
+    def scan(frame, partition):
         table = pa.Table.from_pandas(frame, preserve_index=False)
         parts = (
             [
@@ -109,15 +110,19 @@ def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywo
             if partitions > 1
             else [table]
         )
-        dealt = [deal(part, blocks) for part in parts if len(part)]
-        pieces = [[by_block[block] for by_block in dealt] for block in range(blocks)]
-        return runner.note("scan", source=pieces) if staged else Distributed(runner, pieces)
+        cut = [partition(part, blocks) for part in parts if len(part)]
+        pieces = [[by_block[block] for by_block in cut] for block in range(blocks)]
+        if not staged:
+            return Distributed(runner, pieces)
+        marked = [[(checksum(table), piece) for piece in own] for own in pieces]
+        runner.scans.append(marked)
+        return runner.pieces_of(runner.note("scan", source=marked))
 
     inputs = {"edges": scan(edges, partial(partition_edges, settings.undirected))}
     if nodes is not None:
         labels = [name for name in settings.group_column if nodes[name].dtype.kind not in "iuf"]
         nodes = nodes[["id", *settings.node_columns]].astype(dict.fromkeys(labels, "string"))
-        inputs["nodes"] = scan(nodes, partition_nodes)
+        inputs["nodes"] = scan(nodes, partition_rows)
     inputs |= {name: scan(table, partition_rows) for name, table in side.items()}
     outcome = program(job.analysis, settings, job.side_tables, inputs)
     tables = {

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fairspark.engine.array import exchange, map_blocks
 from fairspark.engine.program import Outcome, Partitioner, Pieces, Program
 from fairspark.graph.ids import keys_for
-from fairspark.graph.partitioning import partition_edges, partition_nodes, partition_rows
+from fairspark.graph.partitioning import partition_edges, partition_rows
 from fairspark.io.reading.checking import Checker
 from fairspark.io.reading.tally import REJECTED, DamageError, Tally, TextIdsError
 from fairspark.settings.parsing import flag
@@ -92,7 +92,7 @@ def table_name(name: str) -> str:
 def _plain_partitioner(name: str, settings: Input) -> Partitioner:
     if name == "edges":
         return partial(partition_edges, settings.undirected)
-    return partition_nodes if name == "nodes" else partition_rows
+    return partition_rows
 
 
 def _check_and_partition(

@@ -13,6 +13,7 @@ from fairspark.api.output import StagedOutput
 from fairspark.api.profile import fits
 from fairspark.engine.local import LocalSource, execute_locally
 from fairspark.engine.program import Outcome, Partitioner, Program
+from fairspark.graph.products import release_memory
 from fairspark.io.reading.checking import Rules
 from fairspark.io.reading.inputs import first_rules, id_type
 from fairspark.io.reading.local import LocalTable
@@ -67,6 +68,7 @@ class LocalRunner(Runner):
 
     def open(self, staged: StagedOutput, held: ExitStack) -> None:
         """They were opened to choose the engine."""
+        held.callback(release_memory)
 
     def execute(
         self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules

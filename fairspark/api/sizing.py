@@ -7,9 +7,11 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from fairspark.analyses.personalized import GROUPS_AT_ONCE
 from fairspark.api.resources import local_workers, machine_memory, worker_memory
 from fairspark.errors import InputError
 from fairspark.jvm import has_jvm, spark_setting
+from fairspark.progress import log
 from fairspark.settings.jobs import AuditSettings, GraphSettings, RankSettings
 from fairspark.settings.links import Links
 from fairspark.settings.solving import MAX_BLOCKS
@@ -17,9 +19,9 @@ from fairspark.settings.solving import MAX_BLOCKS
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_MOST_EDGES_IN_A_BLOCK = 10**9  # its matrix has 32-bit offsets
+_MOST_IN_A_BLOCK = 10**9  # edges, or bytes of ids: both have 32-bit offsets
 _WORKER_BASE_MB = 200  # Python and its libraries
-_GROUPS_AT_ONCE = 4  # that the audit solves for
+_LEAST_BUDGET_MB = 512  # in less, most of a worker is Python itself
 
 _SECONDS_A_STAGE, _SECONDS_A_TASK, _SECONDS_A_MESSAGE = 0.05, 0.03, 2e-4
 _SECONDS_AN_EDGE, _SECONDS_A_GHOST = 3e-9, 2e-8  # for each column, in a pass
@@ -42,6 +44,7 @@ class Workload:
 
     edges: float
     nodes: float
+    id_bytes: float
     columns: int  # that share a pass
     # What a worker holds at its peak, in bytes, while it prepares its block and while it solves.
     preparing_edge: float
@@ -61,6 +64,11 @@ class Workload:
         solving = edges * self.solving_edge + nodes * self.solving_node
         return _WORKER_BASE_MB + max(preparing, solving + ghosts * self.solving_ghost) / 2**20
 
+    def fits(self, blocks: int, megabytes: float) -> bool:
+        text = (self.nodes / blocks + self.ghosts(blocks)) * self.id_bytes
+        is_indexable = max(self.edges / blocks, text) <= _MOST_IN_A_BLOCK
+        return is_indexable and self.megabytes(blocks) <= megabytes
+
     def seconds_a_pass(self, blocks: int, cores: int) -> float:
         """One block is solved within one task. Several take turns on the cores, in a stage."""
         work = self.edges / blocks * _SECONDS_AN_EDGE + self.ghosts(blocks) * _SECONDS_A_GHOST
@@ -71,22 +79,28 @@ class Workload:
 
 
 def choose_blocks(profile: InputProfile, settings: GraphSettings, spark: "SparkSession") -> int:
-    work = workload(profile, settings)
-    if settings.blocks and work.edges / settings.blocks > _MOST_EDGES_IN_A_BLOCK:
-        raise InputError(f"A block holds at most {_MOST_EDGES_IN_A_BLOCK:,} edges. Raise --blocks.")
     budget = settings.worker_memory or worker_memory(spark)
-    return settings.blocks or quickest_blocks(work, budget, cluster_cores(spark))
+    if not settings.worker_memory and budget < _LEAST_BUDGET_MB:
+        log.warning(
+            "Spark leaves a Python worker %d MB, and the job may need %d. If executors are killed, "
+            "raise spark.executor.memoryOverhead.", budget, _LEAST_BUDGET_MB,
+        )  # fmt: skip
+        budget = _LEAST_BUDGET_MB
+    return quickest_blocks(workload(profile, settings), budget, cluster_cores(spark))
 
 
 def quickest_blocks(work: Workload, megabytes: int, cores: int) -> int:
-    counts = range(max(1, math.ceil(work.edges / _MOST_EDGES_IN_A_BLOCK)), MAX_BLOCKS)
-    fitting = [count for count in counts if work.megabytes(count) <= megabytes]
-    return min(fitting, key=lambda count: work.seconds_a_pass(count, cores), default=MAX_BLOCKS)
+    fitting = [count for count in range(1, MAX_BLOCKS + 1) if work.fits(count, megabytes)]
+    if not fitting:
+        raise InputError(
+            f"The graph does not fit workers of {megabytes:,} MB, even in {MAX_BLOCKS:,} blocks. "
+            "Raise spark.executor.memoryOverhead, or --worker-memory."
+        )
+    return min(fitting, key=lambda count: work.seconds_a_pass(count, cores))
 
 
 def fits_locally(profile: InputProfile, settings: GraphSettings) -> bool:
-    work = workload(profile, settings)
-    return work.edges <= _MOST_EDGES_IN_A_BLOCK and work.megabytes(1) <= 0.8 * machine_memory()
+    return workload(profile, settings).fits(1, 0.8 * machine_memory())
 
 
 def cluster_cores(spark: "SparkSession") -> int:
@@ -107,6 +121,7 @@ def workload(profile: InputProfile, settings: GraphSettings) -> Workload:
     work = Workload(
         edges=profile.edge_rows * (1 + settings.undirected) + 3 * profile.side_rows,
         nodes=profile.nodes,
+        id_bytes=text,
         columns=1,
         preparing_edge=50 + 50 * weight + (6 * text + 20 if text else 0),
         preparing_id=80 + (4 * text + 200 if text else 0),
@@ -120,7 +135,7 @@ def workload(profile: InputProfile, settings: GraphSettings) -> Workload:
         predicts = settings.acceptance == "model" or bool(settings.baselines)
         work = _plus(work, columns=1, edge=40 + 80 * predicts, node=200)
     if isinstance(settings, AuditSettings):
-        columns = 2 * min(profile.groups, _GROUPS_AT_ONCE) - 2
+        columns = 2 * min(profile.groups, GROUPS_AT_ONCE) - 2
         work = _plus(work, columns=columns, edge=0, node=100 * profile.groups)
     return work
 

@@ -55,7 +55,7 @@ class Blocks(ABC):
     def exchange(
         self, outboxes: "Distributed[list[Part]]", receivers: int
     ) -> "Distributed[list[Part]]":
-        """Only the first so many blocks need get their messages."""
+        """Only blocks with a lower number than `receivers` need get their messages."""
 
     @abstractmethod
     def gather(self, values: Sequence["Distributed[Any]"]) -> list[list[Any]]: ...
@@ -66,7 +66,7 @@ class Blocks(ABC):
         return self.map_blocks(step, arguments)
 
     def save(self) -> None:
-        """Compute every value that is still referred to, so that later steps need not carry it."""
+        """Compute all that the program refers to, so that later steps do not join the same job."""
         self.gather([])
 
 
@@ -249,7 +249,3 @@ def _split(arguments: Sequence[Any]) -> list[Distributed[Any]]:
 def _marked(result: Distributed[Part], arguments: Sequence[Any]) -> Distributed[Part]:
     result.replicated = all(argument.replicated for argument in _split(arguments))
     return result
-
-
-def gather_sums(*partials: Distributed[Any]) -> list[Any]:
-    return compute(*map(all_reduce, partials))

@@ -100,8 +100,9 @@ class Solver:
 
     def _cycle(self, own: _Progress) -> _Cycle:
         system, x = own.system, own.estimate
-        length = min(own.length, self.max_passes - own.passes)
-        if not length:
+        # The pass that certifies a result is allowed even past the limit.
+        length = min(own.length, self.max_passes - own.passes) or int(own.bound <= own.tolerance)
+        if length < 1:
             raise ConvergenceError(
                 f"No convergence: after {own.passes} passes the error bound of {system.name} is "
                 f"{own.bound:.1e}, not {own.tolerance:g}. Raise --max-passes or --tolerance."

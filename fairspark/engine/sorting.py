@@ -42,19 +42,9 @@ class Sorting:
 
     def places(self) -> Distributed[np.ndarray]:
         """For each key, how many come before it."""
-        return self._sums_before(map_blocks(np.ones_like, self._merge))
-
-    def sums_before(self, values: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
-        """For each key, the sum of the values of those that come before it."""
-        return self._sums_before(self.arrange(values))
-
-    def _sums_before(self, arranged: Distributed[np.ndarray]) -> Distributed[np.ndarray]:
-        totals = all_gather(map_blocks(lambda values: values.sum(axis=0), arranged))
-        within = map_blocks(
-            lambda v, merge: (v.cumsum(axis=0) - v)[inverse(merge)], arranged, self._merge
-        )
-        returned = exchange(map_blocks(np.split, within, self._senders))
-        return map_blocks(_restored, returned, totals, self._order)
+        counts = all_gather(map_blocks(len, self._merge))
+        returned = exchange(map_blocks(np.split, map_blocks(inverse, self._merge), self._senders))
+        return map_blocks(_restored, returned, counts, self._order)
 
 
 def smallest(
@@ -69,14 +59,11 @@ def smallest(
     return all_rows[first(all_keys, count)]
 
 
-def kth_largest(values: Distributed[np.ndarray], k: float) -> float:
-    """Or a little less, if the largest crowd in one block. Minus infinity is a last resort."""
-    found = _kth(-1 * values, int(k)) if k <= _MOST_GATHERED else None
-    return -np.inf if found is None else -float(found)
-
-
 def _kth(keys: Distributed[np.ndarray], k: int) -> Any:
-    """A key with k or more at or below it. Blocks are alike, so each sends little over its part."""
+    """A key with k or more at or below it, if one is found.
+
+    Ids are hashed, so each block holds about k/blocks of the smallest keys. It sends twice that.
+    """
     part = min(k, 2 * k // keys.blocks.count + _SPARE_KEYS)
     pool = np.sort(np.concatenate(gather(map_blocks(lambda own: own[first(own, part)], keys))[0]))
     return pool[k - 1] if len(pool) >= k else None
@@ -100,7 +87,8 @@ def _cuts(rising: np.ndarray, samples: list[np.ndarray]) -> np.ndarray:
     return np.searchsorted(rising, pool[np.arange(1, blocks) * len(pool) // blocks])
 
 
-def _restored(returned: list[np.ndarray], totals: list[Any], order: np.ndarray) -> np.ndarray:
-    starts = np.cumsum(totals, axis=0) - totals
-    rising = joined([part + start for part, start in zip(returned, starts, strict=True)])
-    return rising[inverse(order)]
+def _restored(returned: list[np.ndarray], counts: list[int], order: np.ndarray) -> np.ndarray:
+    starts = np.cumsum(counts) - counts
+    places = np.empty_like(order)
+    places[order] = joined([part + start for part, start in zip(returned, starts, strict=True)])
+    return places

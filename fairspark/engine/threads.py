@@ -4,6 +4,7 @@ NumPy, SciPy and Arrow let other threads run while they compute. Arrow's count o
 all three: on an executor it is the cores of one Spark task.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -37,6 +38,10 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, _NAME)
 
 
+if hasattr(os, "register_at_fork"):  # a forked process has the pool, but not its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
 def slices(items: int, count: int) -> list[slice]:
-    """So many, of about equal length."""
+    """Cut range(items) into `count` slices of about equal length."""
     return [slice(*ends) for ends in pairwise(items * cut // count for cut in range(count + 1))]

@@ -37,7 +37,7 @@ class _Numbered(NamedTuple):
 
 
 class _Nodes(NamedTuple):
-    """One block's: those of its ids that any block's rows name."""
+    """The nodes that a block owns."""
 
     ids: pa.Array
     reached: list[np.ndarray]  # for each block, the nodes that its rows name

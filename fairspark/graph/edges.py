@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
 from fairspark.engine.lookup import ExchangePlan, plan_for, pull, push
+from fairspark.errors import InputError
 from fairspark.graph.numbering import is_first
 from fairspark.graph.products import product, transposed_product
+
+MAX_ENTRIES = 2**31 - 1  # of one matrix, whose offsets have 32 bits
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class BlockMatrix:
         cls, codes: np.ndarray, weights: np.ndarray | None, shape: tuple[int, int]
     ) -> "BlockMatrix":
         """From `pairs`, which it may reorder."""
+        if len(codes) > MAX_ENTRIES:
+            raise InputError(f"A block holds at most {MAX_ENTRIES:,} edges. Raise --blocks.")
         if weights is None:
             codes.sort()
         else:
@@ -51,12 +55,6 @@ class BlockMatrix:
         degrees[rows[firsts] + 1] = np.diff(firsts, append=len(codes))
         starts = degrees.cumsum(dtype=np.int32)
         return cls(starts, codes.astype(np.int32), weights, shape[1])
-
-    @property
-    def csr(self) -> sparse.csr_array:
-        weights = np.ones(len(self.columns)) if self.weights is None else self.weights
-        shape = len(self.starts) - 1, self.ghosts
-        return sparse.csr_array((weights, self.columns, self.starts), shape=shape)
 
     @property
     def degrees(self) -> np.ndarray:

@@ -38,7 +38,7 @@ def split_by_owner(ids: pa.Array, blocks: int) -> list[np.ndarray]:
 def encode_in_order(parts: list[pa.Array], likely: int = 0) -> tuple[pa.Array, list[np.ndarray]]:
     """The distinct ids, sorted, and each part as places among them.
 
-    The first so many parts are `likely` to hold all ids. Parts of text may be dictionary-encoded.
+    The first `likely` parts probably hold all the ids. Parts of text may be dictionary-encoded.
     """
     if pa.types.is_integer(kind := parts[0].type):
         integers = [part.to_numpy().astype(np.int64, copy=False) for part in parts]

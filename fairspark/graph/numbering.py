@@ -30,7 +30,7 @@ def number_in_order(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The distinct values, rising, and each part as places among them.
 
-    It is quicker if the first so many parts are `likely` to hold all values, as a node table does.
+    It is quicker if the first `likely` parts hold all the values, as a node table usually does.
     """
     known = _distinct(parts[:likely] if likely else parts)
     places = in_parallel(partial(_places, known, _hash_tables(known)), parts)
@@ -39,7 +39,7 @@ def number_in_order(
         return known, places
     strangers = [part.take(own) for part, own in zip(parts, absent, strict=True)]
     values, (moved, *found) = number_in_order([known, *strangers])
-    moved = np.append(moved, np.int32(0))  # where -1 leads
+    moved = np.append(moved, np.int32(0))  # absent values, at place -1, read this for now
     for own, gaps, filling in zip(places, absent, found, strict=True):
         moved.take(own, out=own, mode="wrap")
         own[gaps] = filling

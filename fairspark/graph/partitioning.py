@@ -34,6 +34,3 @@ def partition_rows(rows: pa.Table, blocks: int) -> list[pa.Table]:
     if blocks == 1:
         return [rows]
     return [rows.take(mine) for mine in split_by_owner(rows[0].combine_chunks(), blocks)]
-
-
-partition_nodes = partition_rows

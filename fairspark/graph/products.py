@@ -30,6 +30,11 @@ def transposed_product(matrix: "BlockMatrix", values: np.ndarray) -> np.ndarray:
     return _multiplied(matrix, values, transposed=True)
 
 
+def release_memory() -> None:
+    """For a process that goes on after its job."""
+    _ones.clear()
+
+
 def _multiplied(matrix: "BlockMatrix", values: np.ndarray, transposed: bool) -> np.ndarray:
     """Each thread takes a band of the rows, with about as many entries as any other's."""
     precision = np.float32 if values.dtype == np.float32 else np.float64
@@ -68,6 +73,7 @@ def _band(matrix: "BlockMatrix", weights: np.ndarray, rows: slice, transposed: b
 def _weights(matrix: "BlockMatrix", precision: Any) -> np.ndarray:
     if matrix.weights is not None:
         return matrix.weights.astype(precision, copy=False)
-    if len(_ones.get(precision, ())) <= len(matrix.columns):
-        _ones[precision] = np.ones(len(matrix.columns) + 1, precision)
-    return _ones[precision]
+    ones = _ones.get(precision, ())  # read once, since another thread may replace it
+    if len(ones) <= len(matrix.columns):
+        ones = _ones[precision] = np.ones(len(matrix.columns) + 1, precision)
+    return ones

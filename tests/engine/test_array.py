@@ -1,5 +1,7 @@
 """NumPy's operators and functions on the distributed array, against NumPy on the whole."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fairspark.engine.array import compute, gather, map_blocks
+from fairspark.engine.threads import in_parallel
 from fairspark.graph.edges import BlockMatrix
 from fairspark.graph.numbering import number_in_order
 from fairspark.graph.products import product, transposed_product
@@ -48,6 +51,12 @@ def test_the_driver_gets_few_partial_sums_from_many_blocks(monkeypatch):
     )
     assert int(in_blocks(np.arange(100), blocks).sum()) == 4950
     assert sum(part is not None for part in gathered[0]) == 16
+
+
+def test_threads_work_in_a_forked_process():
+    assert in_parallel(abs, [-1, -2]) == [1, 2]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(in_parallel, (abs, [-3, -4])).get(20) == [3, 4]
 
 
 @given(

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from fairspark.engine.array import all_reduce, exchange, gather, map_blocks, recomputed
 from fairspark.engine.lookup import fetch, plan_for, push
-from fairspark.engine.sorting import Sorting, descending, kth_largest, smallest
+from fairspark.engine.sorting import Sorting, descending, smallest
 from tests.graphs import random_graph
 from tests.harness import StagedBlocks
 
 counts = st.integers(1, 6)
 
 
-def dealt(blocks, values):
+def in_blocks(blocks, values):
     return map_blocks(lambda block, count: values[block::count], blocks.numbers(), blocks.count)
 
 
@@ -30,18 +30,20 @@ def whole(spread):
 def test_sorting(values, count):
     values, blocks = np.array(values), StagedBlocks(count)
     order = np.argsort(-values, kind="stable")
-    sorting = Sorting(dealt(blocks, descending(values, np.arange(len(values)))))
+    sorting = Sorting(in_blocks(blocks, descending(values, np.arange(len(values)))))
     assert list(whole(sorting.places())[order]) == list(range(len(values)))
-    before = whole(sorting.sums_before(dealt(blocks, values)))[order]
-    assert before == pytest.approx(values[order].cumsum() - values[order], abs=1e-9)
-    assert kth_largest(dealt(blocks, values), 3) == [*values[order], *[-np.inf] * 3][2]
+    assert list(np.concatenate(gather(sorting.arrange(in_blocks(blocks, values)))[0])) == list(
+        values[order]
+    )
 
 
 @given(st.lists(st.integers(0, 19), max_size=50), counts)
 def test_routes(keys, count):
     keys, values, blocks = np.array(keys, int), np.arange(20) ** 2, StagedBlocks(count)
-    assert list(whole(fetch(dealt(blocks, keys), dealt(blocks, values)))) == list(values[keys])
-    plan, ghosts = plan_for(dealt(blocks, keys), map_blocks(len, dealt(blocks, values)))
+    assert list(whole(fetch(in_blocks(blocks, keys), in_blocks(blocks, values)))) == list(
+        values[keys]
+    )
+    plan, ghosts = plan_for(in_blocks(blocks, keys), map_blocks(len, in_blocks(blocks, values)))
     assert list(whole(push(plan, map_blocks(np.bincount, ghosts)))) == list(
         np.bincount(keys, None, 20)
     )
@@ -79,6 +81,6 @@ def test_many_of_the_smallest_come_without_as_many_from_each_block(crowded):
     if crowded:
         keys[::6] -= len(keys)
     rising = np.sort(keys)
-    assert list(smallest(dealt(blocks, keys), dealt(blocks, keys), 20_000)) == list(rising[:20_000])
-    bound = kth_largest(dealt(blocks, -keys), 20_000)
-    assert bound <= -rising[19_999] if crowded else bound == -rising[19_999]
+    assert list(smallest(in_blocks(blocks, keys), in_blocks(blocks, keys), 20_000)) == list(
+        rising[:20_000]
+    )

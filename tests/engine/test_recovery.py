@@ -1,12 +1,14 @@
 """The executors' cache is only a cache: losing it costs time, never the result."""
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from fairspark import InputError
+from fairspark import FairsparkError, InputError
 from fairspark.engine.array import exchange, gather, map_blocks
 from fairspark.engine.spark import lazy
 from fairspark.engine.spark.cache import CacheMiss, MemoryCache
+from fairspark.engine.spark.checksum import MODULUS, checksum
 from fairspark.engine.spark.stages import MESSAGES, Stage
 from tests.graphs import random_graph
 from tests.harness import StagedBlocks
@@ -53,6 +55,23 @@ def test_a_lost_cache(undisturbed, losses, checkpoints, monkeypatch):
     blocks = Forgetful(*losses)
     assert_same(GRAPH.run("audit", staged=blocks, **SETTINGS), undisturbed)
     assert blocks.generation >= 1
+
+
+def test_an_input_that_has_changed_by_the_second_reading_gives_no_result():
+    class Changing(Forgetful):
+        def discard_cache(self):
+            self.scans[0][0][:] = [(mark + 1, piece) for mark, piece in self.scans[0][0]]
+
+    with pytest.raises(FairsparkError, match="has changed meanwhile"):
+        GRAPH.run("rank", staged=Changing(9), blocks=3)
+
+
+def test_a_checksum_depends_on_the_rows_alone():
+    rows = pa.table({"a": [1, None, -3, 4], "b": ["x", "yz", None, ""], "c": [0.5, 1, 2, 3]})
+    in_parts = checksum(rows[3:]) + checksum(rows.take([2, 0])) + checksum(rows[1:2])
+    assert in_parts % MODULUS == checksum(rows)
+    for place, other in enumerate([[1, None, -3, 5], ["x", "yy", None, ""], [0.5, 1, 2, 4]]):
+        assert checksum(rows.set_column(place, "other", [other])) != checksum(rows)
 
 
 def test_a_platform_that_forbids_local_files(undisturbed):

@@ -34,7 +34,7 @@ def execute(
 ) -> Outcome:
     """The outcome has the small tables. The large ones go to `write`, as DataFrames.
 
-    A single block's task may use so many `cores`.
+    A single block's task may use `cores` threads.
     """
     runner = JoinedBlocks(scratch, blocks)
     try:
@@ -88,7 +88,9 @@ def _run_whole(
     program: Program, names: list[str], log_level: int, cores: int, *arrived: list[Any]
 ) -> tuple[Outcome, dict[str, pa.Table]]:
     blocks, cores_before = LocalBlocks(1), pa.cpu_count()
-    pieces = {n: Distributed(blocks, [own.copy()]) for n, own in zip(names, arrived, strict=True)}
+    pieces: Pieces = {
+        n: Distributed(blocks, [own.copy()]) for n, own in zip(names, arrived, strict=True)
+    }
     for own in arrived:  # so that the program can free each once it has used it
         own.clear()
     pa.set_cpu_count(cores)

@@ -4,6 +4,7 @@ That table has one row for each block, and is cached. Spark runs a task where it
 so a block's tasks all go to one executor, whose disk has the block's matrix and vectors.
 """
 
+import math
 import uuid
 from collections import defaultdict
 from collections.abc import Callable
@@ -25,12 +26,19 @@ from fairspark.engine.spark.chunks import Mail
 from fairspark.engine.spark.lazy import LazyBlocks
 from fairspark.engine.spark.planner import Job, Value
 from fairspark.engine.spark.scratch import Checkpoint, Scratch
-from fairspark.engine.spark.settings import PASS_SETTINGS, SCAN_SETTINGS, temporarily
-from fairspark.engine.spark.stages import HALT
+from fairspark.engine.spark.settings import (
+    PASS_SETTINGS,
+    SCAN_SETTINGS,
+    WRITE_SETTINGS,
+    exclusively,
+    temporarily,
+)
+from fairspark.engine.spark.stages import HALT, NOTHING
+from fairspark.jvm import spark_setting
 
 Writer = Callable[[str, DataFrame], None]  # it may be called again for the same table
 
-_NOTHING = "-4 AS name", "0L AS sender", "0 AS part", "X'00' AS chunk"  # only makes a task run
+_NOTHING = f"{NOTHING} AS name", "0L AS sender", "0 AS part", "X'00' AS chunk"
 _SECONDS_LEFT_TO_A_FIRST_ATTEMPT = 60
 
 
@@ -38,33 +46,37 @@ class JoinedBlocks(LazyBlocks):
     def __init__(self, scratch: Scratch, blocks: int) -> None:
         super().__init__(blocks)
         self._scratch, self._spark = scratch, scratch.spark
-        self._run, self._patience = uuid.uuid4().hex, 0
+        self._run = uuid.uuid4().hex
+        speculates = spark_setting(self._spark, "speculation") == "true"
+        self._patience = _SECONDS_LEFT_TO_A_FIRST_ATTEMPT if speculates else 0
+        if spark_setting(self._spark, "io.encryption.enabled") == "true":
+            self.looks_without_cache = math.inf  # Spark encrypts its shuffles, but not our files
         self._addresses = _addresses(self._spark, blocks)
         listed = f"explode(array({', '.join(map(str, self._addresses))})) AS address"
+        # A row for each block, so that its task runs even if the input has no rows for it.
         self._roll_call = self._spark.range(0, 1, 1, 1).selectExpr(listed, *_NOTHING)
         # Caching goes by the plan, so the run's name keeps this table apart from another run's.
         named = self._spark.range(0, 1, 1, 1).selectExpr(listed, f"'{self._run}' AS run")
         self._cached_homes = named.repartition(blocks, "address")
         with suppress(PySparkException), temporarily(self._spark, PASS_SETTINGS):
             self._cached_homes.persist()  # serverless platforms refuse this
-            if self._spark.conf.get("spark.speculation", "false") == "true":
-                self._patience = _SECONDS_LEFT_TO_A_FIRST_ATTEMPT
         # A merge join can spill, and places its tasks by its left side.
         self._homes = self._cached_homes.select("address").hint("merge")
+        # The roll call again, but on the executor that holds each block.
         self._at_home = self._cached_homes.selectExpr("address", *_NOTHING)
 
     def scan(self, rows: DataFrame, partition: Partitioner) -> Distributed[list[Any]]:
         pieces = self.note("scan")
         task = partial(tasks.scan, partition, pieces.content.name, self._addresses)
         pieces.content.source = rows.mapInArrow(task, chunks.SCHEMA)
-        return pieces
+        return self.pieces_of(pieces)
 
     def collect(self, job: Job) -> list[Mail]:
-        with temporarily(self._spark, _settings(job)):
+        with exclusively(self._spark, _settings(job)):
             return self._by_block(self._rows(job))
 
     def write_checkpoint(self, job: Job) -> tuple[Checkpoint, list[Mail]]:
-        with temporarily(self._spark, _settings(job)):
+        with exclusively(self._spark, _settings(job)):
             checkpoint = self._scratch.store(self._rows(job))
             return checkpoint, self._by_block(checkpoint.chunks([HALT]))
 
@@ -75,7 +87,7 @@ class JoinedBlocks(LazyBlocks):
         writer: Writer,
         parts: int,
     ) -> None:
-        """Hand stored tables to Spark's writer, with each block's rows in so many parts."""
+        """Hand stored tables to Spark's writer, with each block's rows cut into `parts`."""
 
         def attempt(uses_cache: bool) -> None:
             value = tables.content
@@ -90,27 +102,28 @@ class JoinedBlocks(LazyBlocks):
                 for name, schema in schemas.items()
             ]  # fmt: skip
             try:
-                with ThreadPoolExecutor() as pool:
+                with exclusively(self._spark, WRITE_SETTINGS), ThreadPoolExecutor() as pool:
                     list(pool.map(writer, schemas, frames))
             except Exception as error:  # its class differs from one Spark to the next
                 raise (CacheMiss if CacheMiss.__name__ in str(error) else error) from error
 
-        with temporarily(
-            self._spark, PASS_SETTINGS | {"spark.sql.codegen.factoryMode": "FALLBACK"}
-        ):
-            self.recovering(attempt)
+        self.recovering(attempt)
 
-    def release(self) -> None:
-        """Leave nothing on the executors. After a miss, any of them may have had a block."""
+    def discard_cache(self) -> None:
         visits = self._at_home
         if self.generation or self._patience:
+            # Tasks with no preferred place, to reach the executors that held a block earlier.
             strays = self._spark.range(0, 4 * self.count, 1, 4 * self.count)
             visits = visits.union(strays.selectExpr("0", *_NOTHING))
-        with suppress(Exception), temporarily(self._spark, PASS_SETTINGS):  # Spark may be gone
-            try:
-                visits.mapInArrow(partial(tasks.clean_up, self._run), chunks.SCHEMA).collect()
-            finally:
-                self._cached_homes.unpersist(blocking=True)
+        with temporarily(self._spark, PASS_SETTINGS):
+            visits.mapInArrow(partial(tasks.clean_up, self._run), chunks.SCHEMA).collect()
+
+    def release(self) -> None:
+        """Leave nothing on the executors, unless Spark has gone, and then it has left nothing."""
+        with suppress(Exception):
+            self.discard_cache()
+        with suppress(Exception):
+            self._cached_homes.unpersist(blocking=True)
 
     def _rows(self, job: Job) -> DataFrame:
         """What the job's last stage sends."""

@@ -15,9 +15,11 @@ from weakref import WeakValueDictionary
 from fairspark.engine.array import Blocks, Distributed, Part, map_blocks
 from fairspark.engine.encoding import decode
 from fairspark.engine.spark.cache import CacheMiss
+from fairspark.engine.spark.checksum import MODULUS
 from fairspark.engine.spark.chunks import Mail
 from fairspark.engine.spark.planner import Job, Kind, Value, plan
 from fairspark.engine.spark.stages import HALT, RESULTS, own_part
+from fairspark.errors import FairsparkError
 from fairspark.progress import log
 
 Result = TypeVar("Result")
@@ -30,14 +32,16 @@ _WORK_PER_CHECKPOINT = 20  # times as long as the last one took
 class LazyBlocks(Blocks):
     def __init__(self, blocks: int) -> None:
         self.count = blocks
-        self.generation = 0  # of the cache: it is begun anew after each miss
+        self.generation = 0  # rises with each miss, so that files from before it are never read
         self._names = count(0, 2)  # an exchange takes the next one too
         self._referred_to: WeakValueDictionary[int, Distributed[Any]] = WeakValueDictionary()
         self._cached: set[Value] = set()
         self._files: set[int] = set()  # all that is in the cache, what passed between stages too
         self._since_checkpoint: list[set[Value]] = []  # what each job was to store
         self._next_checkpoint = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
-        self._looks_without_cache = 0
+        self.looks_without_cache: float = 0
+        self._checksums: list[Distributed[int]] = []  # of each input
+        self._first_checksums: list[int] = []  # as the first job found them
 
     @abstractmethod
     def collect(self, job: Job) -> list[Mail]:
@@ -46,6 +50,14 @@ class LazyBlocks(Blocks):
     @abstractmethod
     def write_checkpoint(self, job: Job) -> tuple[Any, list[Mail]]:
         """Run a job, and store its last stage's parcels. Those that halt are returned as well."""
+
+    def discard_cache(self) -> None:
+        """Free the disks of what is of no more use."""
+
+    def pieces_of(self, scan: Distributed[list[tuple[int, Any]]]) -> Distributed[list[Any]]:
+        """Each piece of a scan comes with the checksum of the rows that it was cut from."""
+        self._checksums.append(map_blocks(lambda own: sum(mark for mark, _ in own) % MODULUS, scan))
+        return map_blocks(lambda own: [piece for _, piece in own], scan)
 
     def numbers(self) -> Distributed[int]:
         return self.note("number")
@@ -66,23 +78,27 @@ class LazyBlocks(Blocks):
 
     def gather(self, values: Sequence[Distributed[Any]]) -> list[list[Any]]:
         copies = [map_blocks(_same, v) if v.content.is_made_where_used else v for v in values]
-        asked = [copy.content for copy in copies]
+        unknown = self._checksums[len(self._first_checksums) :]
+        asked = [value.content for value in (*copies, *unknown)]
         by_block = self.recovering(lambda uses_cache: self._look(asked, uses_cache))
-        return [list(parts) for parts in zip(*by_block, strict=True)]
+        found = [list(parts) for parts in zip(*by_block, strict=True)]
+        self._first_checksums += [parts[0] for parts in found[len(copies) :]]
+        return found[: len(copies)]
 
     def note(self, kind: Kind, **details: Any) -> Distributed[Any]:
         value = Value(next(self._names), kind, **details)
-        self._referred_to[value.name] = noted = Distributed(self, value)
+        noted: Distributed[Any] = Distributed(self, value)
+        self._referred_to[value.name] = noted
         return noted
 
     def recovering(self, attempt: Callable[[bool], Result]) -> Result:
         """Call `attempt(uses_cache)`: with the cache unless that has failed lately."""
-        if not self._looks_without_cache:
+        if not self.looks_without_cache:
             try:
                 return attempt(True)
             except CacheMiss:
                 self._recover()
-        self._looks_without_cache -= 1
+        self.looks_without_cache -= 1
         return attempt(False)
 
     def _look(self, asked: list[Value], uses_cache: bool) -> list[list[Any]]:
@@ -140,10 +156,17 @@ class LazyBlocks(Blocks):
             value.is_cached = False
         self._cached, self._files = set(), set()
         self.generation += 1
+        self.discard_cache()
         # A cache that keeps failing, as where local files are forbidden, is tried less often.
-        self._looks_without_cache = 4 ** (self.generation - 1)
+        self.looks_without_cache = 4 ** (self.generation - 1)
         while self._since_checkpoint:
             self._checkpoint(self._since_checkpoint.pop(0), uses_cache=False)
+        known = [own.content for own in self._checksums[: len(self._first_checksums)]]
+        if known and self._look(known, uses_cache=False)[0] != self._first_checksums:
+            raise FairsparkError(
+                "The input had to be read again, and has changed meanwhile. Run the job again, on "
+                "a snapshot of it."
+            )
 
 
 def _to_store(value: Value) -> Iterator[Value]:

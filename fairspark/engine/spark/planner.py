@@ -64,6 +64,7 @@ def plan(wanted: Iterable[Value], blocks: int, uses_cache: bool) -> Job:
         made_in = uses if value.is_made_where_used else {earliest.get(value, min(uses))}
         for at in made_in:
             _make(value, stages, at, uses_cache)
+            # What an exchange sends is needed one stage earlier.
             for source in value.inputs:
                 used_in[source].add(at - (value.kind == "exchange"))
         if not value.is_made_where_used and (value in wanted or uses != made_in):
@@ -84,7 +85,7 @@ def ancestry(wanted: set[Value]) -> list[Value]:
 
 
 def _make(value: Value, stages: list[Stage], at: int, uses_cache: bool) -> None:
-    """Have a stage make the value ahead of those that it was given before."""
+    """Put the value first in a stage. Values come newest first, so each precedes its uses."""
     stage = stages[at]
     if value.function:
         given = [Name(a.name) if isinstance(a, Value) else a for a in value.arguments]

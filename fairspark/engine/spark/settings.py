@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import reduce
 from threading import Lock
 
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from fairspark.engine.spark.chunks import PASS_BATCH_ROWS, SCAN_BATCH_ROWS
 from fairspark.jvm import session_key
@@ -28,10 +27,12 @@ PASS_SETTINGS = SCAN_SETTINGS | {
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.constraintPropagation.enabled": "false",
 }
+WRITE_SETTINGS = PASS_SETTINGS | {"spark.sql.codegen.factoryMode": "FALLBACK"}  # rows are many
 
 # For each session and setting, the values asked for, oldest first. The first is the user's own.
 _requests: dict[tuple[int, str], dict[object, str | None]] = {}
 _USER = object()
+_turns: dict[int, Lock] = {}
 _changing = Lock()
 
 
@@ -70,5 +71,8 @@ def _withdraw(spark: SparkSession, session: int, key: str, request: object) -> N
         spark.conf.set(key, latest)
 
 
-def union(parts: list[DataFrame]) -> DataFrame:
-    return reduce(lambda first, second: first.union(second), parts)
+@contextmanager
+def exclusively(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """`temporarily`, while other runs on the session wait: their batch size could fill the heap."""
+    with _turns.setdefault(session_key(spark), Lock()), temporarily(spark, settings):
+        yield

@@ -14,6 +14,7 @@ from fairspark.errors import FairsparkError
 MESSAGES = -1  # all that one block sends another in a stage
 RESULTS = -2  # for the driver
 HALT = -3  # why a task could not go on. Later stages pass it on to the driver
+NOTHING = -4  # only there because Spark skips a task that gets no row
 
 
 class Name(NamedTuple):
@@ -41,7 +42,7 @@ class Stage:
     steps: list[Step] = field(default_factory=list)
     stores: set[int] = field(default_factory=set)  # to put in the cache
     outboxes: dict[int, int] = field(default_factory=dict)  # the value that each exchange sends
-    receivers: int = 0  # the first so many blocks get messages from this stage
+    receivers: int = 0  # blocks with a lower number than this get messages from the stage
     passed_on: set[int] = field(default_factory=set)  # to the next stage, or into a checkpoint
     results: list[int] = field(default_factory=list)
 

@@ -15,6 +15,7 @@ from fairspark.engine.encoding import decode, encode
 from fairspark.engine.program import Partitioner
 from fairspark.engine.spark import chunks
 from fairspark.engine.spark.cache import Cache, CacheMiss, DiskCache, MemoryCache, remove_cache
+from fairspark.engine.spark.checksum import checksum
 from fairspark.engine.spark.chunks import Parcel
 from fairspark.engine.spark.stages import HALT, Stage
 from fairspark.engine.threads import slices
@@ -46,10 +47,11 @@ def scan(partition: Partitioner, name: int, addresses: list[int], batches: Batch
     bundles = _bundled(batches)
     try:
         for sender, bundle in enumerate(bundles, first_sender):
-            pieces = partition(pa.Table.from_batches(bundle), len(addresses))
+            rows = pa.Table.from_batches(bundle).combine_chunks()
             bundle.clear()
+            pieces, mark = partition(rows, len(addresses)), checksum(rows)
             parcels = (
-                Parcel(address, name, sender, encode(piece))
+                Parcel(address, name, sender, encode((mark, piece)))
                 for address, piece in zip(addresses, pieces, strict=True)
             )
             yield from chunks.pack(parcels, chunks.SMALL_CHUNK)
@@ -69,7 +71,7 @@ def run_stage(stage: Stage, placement: Placement, chunk_size: int, batches: Batc
 def read_table(
     name: int, placement: Placement, label: str, part: int, parts: int, batches: Batches
 ) -> Batches:
-    """One of so many parts of each block's rows of a stored table."""
+    """One of `parts` equal parts of each block's rows of a stored table."""
     _settle()
     for address, mail in chunks.unpack(batches).items():
         own = placement.cache(placement.addresses.index(address))
