@@ -65,6 +65,13 @@ class Blocks(ABC):
     ) -> "Distributed[Part]":
         return self.map_blocks(step, arguments)
 
+    def map_concurrently(self, work: Callable[[Any], Part], items: Sequence[Any]) -> list[Part]:
+        """`map`, for work on distributed values that does not look at any.
+
+        Spark runs independent steps in the same stages anyway. The local engine uses threads.
+        """
+        return list(map(work, items))
+
     def save(self) -> None:
         """Compute all that the program refers to, so that later steps do not join the same job."""
         self.gather([])

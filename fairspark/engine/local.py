@@ -41,6 +41,10 @@ class LocalBlocks(Blocks):
         columns = [a.content if isinstance(a, Distributed) else [a] * self.count for a in arguments]
         return Distributed(self, [step(*row) for row in zip(*columns, strict=True)])
 
+    def map_concurrently(self, work: Callable[[Any], Part], items: Sequence[Any]) -> list[Part]:
+        # With fewer items than cores, it is better that each item's products use them all.
+        return in_parallel(work, items) if len(items) >= pa.cpu_count() else list(map(work, items))
+
     def exchange(
         self, outboxes: Distributed[list[Part]], receivers: int
     ) -> Distributed[list[Part]]:

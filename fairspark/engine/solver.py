@@ -81,7 +81,7 @@ class Solver:
         return _CYCLE_IN_SINGLE if self.mixed_precision else _CYCLE_IN_DOUBLE
 
     def _advance(self, unsolved: list[_Progress]) -> None:
-        cycles = list(map(self._cycle, unsolved))
+        cycles = unsolved[0].estimate.blocks.map_concurrently(self._cycle, unsolved)
         all_norms = compute(*(cycle.norms for cycle in cycles))
         for own, cycle, norms in zip(unsolved, cycles, all_norms, strict=True):
             contraction, length = own.system.contraction, len(cycle.steps)

@@ -23,14 +23,18 @@ _WORTH_A_THREAD = 1 << 18  # items
 def in_parallel(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
     """`map`, on threads."""
     calls = list(zip(*arguments, strict=True))
-    # A thread of the pool must not wait for the pool.
-    if min(len(calls), pa.cpu_count()) < 2 or current_thread().name.startswith(_NAME):
+    if min(len(calls), _free_cores()) < 2:
         return [function(*call) for call in calls]
     return list(_pool(pa.cpu_count()).map(lambda call: function(*call), calls))
 
 
 def threads_for(items: int) -> int:
-    return max(1, min(pa.cpu_count(), items // _WORTH_A_THREAD))
+    return max(1, min(_free_cores(), items // _WORTH_A_THREAD))
+
+
+def _free_cores() -> int:
+    """A thread of the pool must not wait for the pool."""
+    return 1 if current_thread().name.startswith(_NAME) else pa.cpu_count()
 
 
 @cache

@@ -132,6 +132,7 @@ def _listed(ids: pa.Array, places: np.ndarray, has_node_table: bool) -> np.ndarr
 
 
 def _matrix(rows: _Numbered, nodes: _Nodes, block: int) -> BlockMatrix:
+    pa.default_memory_pool().release_unused()  # the input's memory, which NumPy can then have
     counts = _ghost_counts(rows, nodes, block)
     first_own, past_own = sum(counts[:block]), sum(counts[: block + 1])
     ghosts = np.r_[:first_own, first_own + nodes.reached[block], past_own : sum(counts)]
@@ -171,13 +172,16 @@ def _edge_counts(
     matrix: BlockMatrix, plan: ExchangePlan, in_degrees: np.ndarray, block: int
 ) -> Counter[str]:
     degrees, first_own = matrix.degrees, int(np.r_[0, plan.cuts][block])
-    own_ghosts = np.arange(first_own, first_own + plan.size, dtype=np.int32)
+
+    def self_loops(band: BlockMatrix, rows: slice, _: slice) -> int:
+        return np.count_nonzero(band.rows + (first_own + rows.start) == band.columns)
+
     with np.errstate(over="ignore"):
         weight = len(matrix.columns) if matrix.weights is None else matrix.weights.sum()
     return Counter[Any](
         edges=len(matrix.columns),
         weight=weight,
-        self_loops=np.count_nonzero(own_ghosts.repeat(degrees) == matrix.columns),
+        self_loops=sum(matrix.map_bands(self_loops)),
         sinks=np.count_nonzero(degrees == 0),
         isolated_nodes=np.count_nonzero(degrees + in_degrees == 0),
     )

@@ -1,16 +1,22 @@
 """Edges, kept by the block of their source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
 from fairspark.engine.lookup import ExchangePlan, plan_for, pull, push
+from fairspark.engine.threads import in_parallel, slices
 from fairspark.errors import InputError
 from fairspark.graph.numbering import is_first
 from fairspark.graph.products import product, transposed_product
 
+Result = TypeVar("Result")
+
+_ENTRIES_IN_A_BAND = 1 << 17
 MAX_ENTRIES = 2**31 - 1  # of one matrix, whose offsets have 32 bits
 
 
@@ -63,6 +69,26 @@ class BlockMatrix:
     @property
     def rows(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.degrees)
+
+    @cached_property
+    def single_precision_weights(self) -> np.ndarray | None:
+        return None if self.weights is None else self.weights.astype(np.float32)
+
+    def map_bands(self, step: Callable[["BlockMatrix", slice, slice], Result]) -> list[Result]:
+        """`step(band, its rows, its entries)` for a few rows at a time, on all cores.
+
+        A step's temporary arrays then stay small, and in the processor's cache.
+        """
+
+        def of_rows(rows: slice) -> Result:
+            starts = self.starts[rows.start : rows.stop + 1]
+            entries = slice(starts[0], starts[-1])
+            weights = None if self.weights is None else self.weights[entries]
+            band = BlockMatrix(starts - starts[0], self.columns[entries], weights, self.ghosts)
+            return step(band, rows, entries)
+
+        count = 1 + len(self.columns) // _ENTRIES_IN_A_BAND
+        return in_parallel(of_rows, slices(len(self.starts) - 1, count))
 
     def row_sums(self) -> np.ndarray:
         if self.weights is None:

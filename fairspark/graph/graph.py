@@ -50,8 +50,7 @@ class Graph:
     @property
     def mixed_precision(self) -> bool:
         """Whether single precision pays: by shorter messages, or in the processor's cache."""
-        least = _MIXED_PRECISION_FROM_NODES * (1 if self.blocks.count > 1 else 10)
-        return self.node_count >= least
+        return self.node_count >= _MIXED_PRECISION_FROM_NODES
 
     @property
     def groups(self) -> Groups:

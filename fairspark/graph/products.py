@@ -72,7 +72,8 @@ def _band(matrix: "BlockMatrix", weights: np.ndarray, rows: slice, transposed: b
 
 def _weights(matrix: "BlockMatrix", precision: Any) -> np.ndarray:
     if matrix.weights is not None:
-        return matrix.weights.astype(precision, copy=False)
+        single = precision == np.float32
+        return matrix.single_precision_weights if single else np.asarray(matrix.weights, float)
     ones = _ones.get(precision, ())  # read once, since another thread may replace it
     if len(ones) <= len(matrix.columns):
         ones = _ones[precision] = np.ones(len(matrix.columns) + 1, precision)

@@ -121,10 +121,30 @@ def _fair_rows(
     shares: np.ndarray,
     inside: float,
 ) -> _Rows:
+    probabilities = np.empty(len(matrix.columns))
+    residual = np.empty((len(matrix.degrees), width))
+
+    def fill(band: BlockMatrix, rows: slice, entries: slice) -> None:
+        pools = ghost_pools.take(band.columns)
+        probabilities[entries], residual[rows] = _divided(band, pools, width, rule, shares, inside)
+
+    matrix.map_bands(fill)
+    return _Rows(matrix.weighted(probabilities), residual)
+
+
+def _divided(
+    matrix: BlockMatrix,
+    pools: np.ndarray,
+    width: int,
+    rule: Rule,
+    shares: np.ndarray,
+    inside: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge's probability, given its target's pool, and each row's residuals."""
     # Each edge's place in a table with a row for each node and a column for each pool.
     nodes = len(matrix.degrees)
     cells = np.arange(0, nodes * width, width).repeat(matrix.degrees)
-    cells += ghost_pools.take(matrix.columns)
+    cells += pools
     weight_to = np.bincount(cells, matrix.weights, nodes * width).reshape(nodes, width)
 
     along_edges = rule(weight_to[:, : len(shares)], shares)
@@ -139,10 +159,10 @@ def _fair_rows(
         residual = np.hstack([handed * residual, is_sink * (1 - inside)])
 
     if matrix.weights is None:
-        return _Rows(matrix.weighted(_ratio(along_edges, weight_to).take(cells)), residual)
+        return _ratio(along_edges, weight_to).take(cells), residual
     # Weights are divided first, since the reciprocal of a tiny one would overflow.
     within_pool = _ratio(matrix.weights, weight_to.take(cells))
-    return _Rows(matrix.weighted(within_pool * along_edges.take(cells)), residual)
+    return within_pool * along_edges.take(cells), residual
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

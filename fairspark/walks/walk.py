@@ -88,10 +88,6 @@ def out_links(layers: tuple[Edges, ...]) -> tuple[Array, Array]:
     return reduce(operator.add, degrees), reduce(operator.add, (x.out_weights for x in layers))
 
 
-def column(vector: np.ndarray) -> np.ndarray:
-    return vector[:, None]
-
-
 def _weighty_degrees(matrix: BlockMatrix) -> np.ndarray:
     signs = None if matrix.weights is None else np.sign(matrix.weights)
     return matrix.weighted(signs).row_sums()

@@ -99,12 +99,14 @@ class Broad(ByOtherValues):
 
     def search(self, limits: Limits, width: int) -> Edits:
         (sizes,) = compute(np.bincount(self.tiers[limits.sources], None, _TIERS))
-        found = []
-        for tier in np.flatnonzero(sizes).tolist() or [0]:
+
+        def of_tier(tier: int) -> Edits:
             within = replace(limits, targets=limits.targets & (self.target_tiers >= tier))
             sources = within.only(self.tiers == tier)
-            found.append(best_nearby(sources, self.aim["value"], width, widen=False))
-        return together(*found)
+            return best_nearby(sources, self.aim["value"], width, widen=False)
+
+        tiers = np.flatnonzero(sizes).tolist() or [0]
+        return together(*limits.graph.blocks.map_concurrently(of_tier, tiers))
 
     def scored(self, edits: Edits) -> Edits:
         edits, lifts = super().scored(edits), 0.0

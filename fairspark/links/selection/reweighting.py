@@ -23,7 +23,6 @@ import pyarrow as pa
 from fairspark.engine.array import Array, Distributed, compute, map_blocks, recomputed
 from fairspark.engine.lookup import pull
 from fairspark.engine.solver import Columns, Solver
-from fairspark.engine.threads import in_parallel, slices
 from fairspark.errors import ConvergenceError
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
@@ -35,7 +34,6 @@ from fairspark.walks.targets import Targets
 from fairspark.walks.walk import ordinary_walk
 
 _MOST_ROUNDS = 100
-_EDGES_IN_A_BAND = 1 << 16
 _FIRST_TOLERANCE = 0.5  # one cycle of the solver is enough to choose the first direction
 # Values lie between −1 and 1. They are compared as whole multiples of this, so that rounding noise
 # does not break a tie, and so that a row and a value fit into one integer that is quick to sort.
@@ -220,13 +218,11 @@ def _best_direction(
     """D, made a band of rows at a time: its many intermediate arrays then stay small."""
     values, direction = np.rint(ghost_values / _VALUE_STEP).astype(np.int32), probabilities.copy()
 
-    def fill(rows: slice) -> None:
-        starts = matrix.starts[rows.start : rows.stop + 1]
-        edges, degrees = slice(starts[0], starts[-1]), np.diff(starts)
-        weights = None if matrix.weights is None else probabilities[edges]
-        direction[edges] *= _signs(degrees[degrees > 0], values[matrix.columns[edges]], weights)
+    def fill(band: BlockMatrix, _: slice, edges: slice) -> None:
+        degrees, weights = band.degrees, None if band.weights is None else probabilities[edges]
+        direction[edges] *= _signs(degrees[degrees > 0], values[band.columns], weights)
 
-    in_parallel(fill, slices(len(matrix.starts) - 1, 1 + len(probabilities) // _EDGES_IN_A_BAND))
+    matrix.map_bands(fill)
     return direction
 
 
