@@ -219,6 +219,7 @@ def test_single_precision_gives_what_double_gives(case, single_precision):
 def test_an_audit_with_every_question_is_the_same_in_several_blocks(kind, tmp_path):
     made, random = graph(kind), np.random.default_rng(1)
     before = {"protected": "a", "engine": "local", "top_k": 0, "output": tmp_path / "before"}
+    before["weight_column"] = "weight" if "weight" in made.edges else None
     fairspark.audit(made.edges[20:], made.nodes[5:], **before)
     nodes = made.nodes.drop_duplicates("id")
     nodes = nodes.assign(**{name: random.random(len(nodes)) for name in ("age", "score", "chance")})
