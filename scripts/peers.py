@@ -33,6 +33,7 @@ def tuned_session(packages: str = "") -> SparkSession:
         "spark.shuffle.compress": "false",
         "spark.ui.enabled": "false",
         "spark.jars.packages": packages,
+        "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),
     }
     return SparkSession.builder.config(map=dict(settings)).getOrCreate()
 

@@ -21,7 +21,8 @@ class Fairness:
     bins: tuple[str, ...] = option(
         (),
         "Cut a column of numbers into quantiles (age=4) or at given edges (age=30,365). By "
-        "default, one with too many values to be labels is cut into quartiles.",
+        "default, one with too many values to be labels is cut into quartiles, unless you "
+        "say zip=none.",
     )
     intersect: bool = option(False, "Also measure each combination of the group columns' labels.")
     max_unlabelled: float = option(

@@ -8,7 +8,7 @@ import pytest
 from pyspark.sql import SparkSession
 
 from fairspark.io.reading.components import SPARK_3_JAR, SPARK_4_JAR
-from tests.platforms.submitting import CENTRAL_ONLY
+from tests.platforms.submitting import IVY_SETTINGS
 
 RELEASE = ".".join(pyspark.__version__.split(".")[:2])
 JARS = {"graphframes": SPARK_3_JAR if RELEASE.startswith("3.") else SPARK_4_JAR}
@@ -35,10 +35,8 @@ def spark(tmp_path_factory):
     if pyspark.SparkContext._gateway:
         pytest.skip("a running JVM takes no more jars: run tests/jars in a process of its own")
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    ivy = tmp_path_factory.mktemp("ivy") / "ivysettings.xml"
-    ivy.write_text(CENTRAL_ONLY)
     settings = SETTINGS | {
-        "spark.jars.ivySettings": str(ivy),
+        "spark.jars.ivySettings": IVY_SETTINGS,
         "spark.jars.packages": ",".join(JARS.values()),
         "spark.sql.catalog.lake.warehouse": str(tmp_path_factory.mktemp("lake")),
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

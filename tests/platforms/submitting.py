@@ -11,21 +11,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 
+from tests.conftest import ROOT
+
 SPARK = Path(pyspark.__file__).parent
 HADOOP_VERSION = next(SPARK.glob("jars/hadoop-client-api-*.jar")).stem.rpartition("-")[2]
-# Spark's own settings ask a second repository too, which none of these jars needs.
-CENTRAL_ONLY = """<ivysettings><settings defaultResolver="central"/>
-<resolvers><ibiblio name="central" m2compatible="true"/></resolvers></ivysettings>"""
+IVY_SETTINGS = str(ROOT / "scripts/ivysettings.xml")
 
 
 def cluster_environment(folder, settings=()):
     """As on a managed cluster: spark-submit is on the PATH, and spark-defaults.conf is written."""
     folder.mkdir()
-    (folder / "ivysettings.xml").write_text(CENTRAL_ONLY)
     defaults = {
         "spark.master": "local[2]",
         "spark.ui.enabled": "false",
-        "spark.jars.ivySettings": folder / "ivysettings.xml",
+        "spark.jars.ivySettings": IVY_SETTINGS,
         **dict(settings),
     }
     lines = [f"{key} {value}\n" for key, value in defaults.items()]

@@ -16,6 +16,7 @@ from tests.conftest import ROOT
 from tests.io.test_files import check_contract
 from tests.platforms.submitting import (
     HADOOP_VERSION,
+    IVY_SETTINGS,
     SPARK,
     cluster_environment,
     succeed,
@@ -52,7 +53,7 @@ def hdfs(tmp_path_factory):
     """The name node's URI."""
     folder = tmp_path_factory.mktemp("hdfs")
     here = {"cwd": folder, "env": cluster_environment(folder / "conf")}
-    fetch = "org.apache.ivy.Main -settings conf/ivysettings.xml -retrieve jars/[artifact].jar"
+    fetch = f"org.apache.ivy.Main -settings {IVY_SETTINGS} -retrieve jars/[artifact].jar"
     for jar in JARS:
         flags = ["-types", "jar", "-confs", "default", "-dependency", *jar.split(":")]
         succeed(["java", "-cp", f"{SPARK}/jars/*", *fetch.split(), *flags], **here)
