@@ -119,6 +119,12 @@ def test_a_table_that_failed_is_not_committed(tmp_path):
     assert not contents(tmp_path)
 
 
+def frame_that(writes):
+    """Stands in for a Spark DataFrame."""
+    writer = SimpleNamespace(options=lambda **_: SimpleNamespace(parquet=writes))
+    return SimpleNamespace(schema=[], write=writer)
+
+
 def test_a_second_attempt_at_a_table_replaces_the_first(tmp_path):
     def fail_halfway(path):
         LocalFiles().write_bytes(f"{path}/part-00007.parquet", b"")
@@ -126,7 +132,7 @@ def test_a_second_attempt_at_a_table_replaces_the_first(tmp_path):
 
     with publication(None, str(tmp_path)) as run:
         with pytest.raises(ConnectionError):
-            run.write_table("nodes", SimpleNamespace(write=SimpleNamespace(parquet=fail_halfway)))
+            run.write_table("nodes", frame_that(fail_halfway))
         run.write_table("nodes", pa.table({"id": [1]}))
         assert run.commit({})["files_written"] == ["nodes/part-00000.parquet"]
 
@@ -135,7 +141,7 @@ def test_a_table_written_to_other_disks_is_not_published(tmp_path):
     def write_only_the_marker(path):
         LocalFiles().write_bytes(f"{path}/_SUCCESS", b"")
 
-    remote = SimpleNamespace(write=SimpleNamespace(parquet=write_only_the_marker))
+    remote = frame_that(write_only_the_marker)
     with pytest.raises(InputError, match="does not see"), publication(None, str(tmp_path)) as run:
         run.write_table("nodes", remote)
     assert not contents(tmp_path)

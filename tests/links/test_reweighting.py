@@ -120,7 +120,7 @@ def test_a_graph_with_nothing_to_choose_cannot_reach_its_target():
 
 def test_extreme_weights_in_single_precision(monkeypatch):
     monkeypatch.setattr("fairspark.graph.graph._MIXED_PRECISION_FROM_NODES", 0)
-    monkeypatch.setattr("fairspark.links.selection.reweighting._EDGES_IN_A_BAND", 2)
+    monkeypatch.setattr("fairspark.graph.edges._ENTRIES_IN_A_BAND", 2)
     graph = with_extreme_weights(random_graph(2, size=20, density=4))
     summary, _ = checked(graph, objective="maximize", max_reweight=0.5, blocks=3, staged=True)
     close(summary["share_after"], highest_share(graph.dense, 0.5), 1e-7)

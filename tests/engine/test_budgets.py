@@ -1,0 +1,48 @@
+"""What a job may ask of Spark, by counting: each job, stage and byte has its cost."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from fairspark.graph.ids import owners
+from tests.harness import StagedBlocks, run
+
+NODES, BLOCKS = 20_000, 4
+RANDOM = np.random.default_rng(0)
+EDGES = pd.DataFrame(RANDOM.integers(0, NODES, (10 * NODES, 2)), columns=["src", "dst"])
+GROUPS = pd.DataFrame({"id": range(NODES), "group": RANDOM.choice(["a", "b"], NODES)})
+
+
+@pytest.fixture(autouse=True)
+def as_for_a_large_graph(monkeypatch):
+    monkeypatch.setattr("fairspark.graph.graph._MIXED_PRECISION_FROM_NODES", 0)
+
+
+@pytest.mark.parametrize(
+    ("job", "settings", "jobs", "stages"),
+    [
+        ("rank", {}, 7, 28),
+        ("rank", {"method": "lfpr-n", "fair_list": 100}, 9, 37),
+        ("audit", {}, 18, 88),
+        ("recommend", {}, 15, 73),
+    ],
+)
+def test_jobs_and_stages(job, settings, jobs, stages):
+    blocks = StagedBlocks(BLOCKS)
+    run(job, EDGES, GROUPS, blocks=BLOCKS, staged=blocks, protected="a", phi=0.6, **settings)
+    assert blocks.jobs <= jobs and blocks.stages <= stages, (blocks.jobs, blocks.stages)
+
+
+def test_a_pass_shuffles_little_but_its_messages():
+    """A block sends one number for each node of another block that its edges lead to."""
+    src, dst = (owners(pa.array(EDGES[end]), BLOCKS) for end in ("src", "dst"))
+    ghosts = len(set(zip(src[src != dst], EDGES["dst"][src != dst], strict=True)))
+    costs = []
+    for tolerance in (1e-2, 1e-7):
+        blocks = StagedBlocks(BLOCKS)
+        found = run("rank", EDGES, GROUPS, blocks=BLOCKS, staged=blocks, tolerance=tolerance)
+        costs.append((found.summary["solves"][0]["passes"], blocks.shuffled_bytes))
+    passes, shuffled = np.subtract(costs[1], costs[0])
+    assert passes >= 3
+    assert 4 * ghosts <= shuffled / passes <= 1.3 * 4 * ghosts
