@@ -76,8 +76,11 @@ def watched(command: list[object]) -> tuple[str, float, dict[str, float]]:
 
 def _note_peaks(root: psutil.Process, peaks: dict[str, float]) -> None:
     while root.is_running():
+        processes = []
         with suppress(psutil.Error):  # any of them may end at any time
-            for process in [root, *root.children(recursive=True)]:
+            processes = [root, *root.children(recursive=True)]
+        for process in processes:
+            with suppress(psutil.Error):
                 words = process.cmdline()
                 is_java = any(word.endswith("java") for word in words[:1])
                 is_worker = any(word.endswith(".daemon") for word in words)

@@ -47,11 +47,8 @@ _QUIET = f"-Dlog4j2.configurationFile={(PACKAGE / 'api' / 'log4j2.properties').a
 # Java's optimising compiler spends some 15 core-seconds on Spark's planner, and never earns them
 # back. With few cores the workers wait meanwhile, so there it gets only the code that moves rows.
 _COMPILER_DIRECTIVES, _FEW_CORES = PACKAGE / "api" / "compiler_directives.json", 4
-# Jobs are short and their heavy work is Python's, so the JVM should spend little on compiling.
-_JVM_OPTIONS = (
-    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=25000 "
-    "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=400000"
-) + (" -XX:+UseTransparentHugePages" if sys.platform == "linux" else "")  # others refuse it
+# Systems other than Linux refuse the second.
+_JVM_OPTIONS = "-XX:+UseParallelGC" + " -XX:+UseTransparentHugePages" * (sys.platform == "linux")
 
 
 def session() -> SparkSession:

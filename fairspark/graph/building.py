@@ -1,6 +1,7 @@
 """Turn the partitioned rows into a graph: number the nodes, merge the edges, and count them."""
 
 from collections import Counter
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from fairspark.graph.ids import encode_in_order, owners
 from fairspark.graph.partitioning import EdgeRows
 
 MAX_NODES = 2**31 - 1
+_ENDS = "src", "dst"
 _AT_ONCE = 1 << 16  # edges, so that temporary arrays stay in the processor's cache
 
 _COUNTED = (
@@ -83,20 +85,36 @@ def _field(record: Distributed[Any], name: str) -> Distributed[Any]:
 def _numbered(pieces: list[EdgeRows], node_rows: list[pa.Table] | None, blocks: int) -> _Numbered:
     tables = [piece.table for piece in pieces]
     listed = [_whole(table["id"]) for table in node_rows or []]
-    ends = [_whole(table[end]) for end in ("src", "dst") for table in tables]
+    named = [_named_in(piece) for piece in pieces]
     # With several blocks, most targets are in the other blocks' parts of the node table.
-    ids, places = encode_in_order([*listed, *ends], likely=len(listed) * (blocks == 1))
+    ids, places = encode_in_order([*listed, *chain(*named)], likely=len(listed) * (blocks == 1))
+    found = iter(places[len(listed) :])
+    ends = [
+        _ends(piece, list(islice(found, len(own))))
+        for piece, own in zip(pieces, named, strict=True)
+    ]
     order, cuts = group_by_owner(owners(ids, blocks), blocks)
-    is_weighted, first_target = tables[0].num_columns > 2, len(listed) + len(tables)
+    is_weighted = tables[0].num_columns > 2
     return _Numbered(
         named=[ids] if blocks == 1 else [ids.take(own) for own in np.split(order, cuts)],
         places=inverse(order),
-        sources=places[len(listed) : first_target],
-        targets=places[first_target:],
+        sources=[sources for sources, _ in ends],
+        targets=[targets for _, targets in ends],
         weights=np.concatenate([table[2].to_numpy() for table in tables]) if is_weighted else None,
         listed=np.concatenate([np.zeros(0, np.int32), *places[: len(listed)]]),
         node_rows=pa.concat_tables(node_rows).drop_columns("id") if node_rows else None,
     )
+
+
+def _named_in(piece: EdgeRows) -> list[pa.Array]:
+    return [_whole(piece.table[end]) for end in _ENDS] if piece.ids is None else [piece.ids]
+
+
+def _ends(piece: EdgeRows, places: list[np.ndarray]) -> list[np.ndarray]:
+    """The places of the sources and of the targets, from those of what `_named_in` gave."""
+    if piece.ids is None:
+        return places
+    return [places[0].take(piece.table[end].to_numpy()) for end in _ENDS]
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

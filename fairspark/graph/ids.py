@@ -38,24 +38,20 @@ def split_by_owner(ids: pa.Array, blocks: int) -> list[np.ndarray]:
 def encode_in_order(parts: list[pa.Array], likely: int = 0) -> tuple[pa.Array, list[np.ndarray]]:
     """The distinct ids, sorted, and each part as places among them.
 
-    The first `likely` parts probably hold all the ids. Parts of text may be dictionary-encoded.
+    The first `likely` parts probably hold all the ids.
     """
     if pa.types.is_integer(kind := parts[0].type):
         integers = [part.to_numpy().astype(np.int64, copy=False) for part in parts]
         distinct, places = number_in_order(integers, likely)
         return pa.array(distinct, kind), places
-    texts = [getattr(part, "dictionary", part) for part in parts]
-    encoded = pc.dictionary_encode(pa.chunked_array(texts))
+    encoded = pc.dictionary_encode(pa.chunked_array(parts))
     if not len(encoded):
-        return texts[0], [np.zeros(0, np.int32) for _ in parts]
+        return parts[0], [np.zeros(0, np.int32) for _ in parts]
     ids = encoded.chunks[-1].dictionary
     order = pc.sort_indices(sort_keys(ids)).to_numpy().astype(np.int64)
     codes = joined([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    places = np.split(inverse(order).astype(np.int32).take(codes), cuts_between(texts))
-    return ids.take(order), [
-        own if part is text else own.take(part.indices.to_numpy())
-        for own, part, text in zip(places, parts, texts, strict=True)
-    ]
+    places = np.split(inverse(order).astype(np.int32).take(codes), cuts_between(parts))
+    return ids.take(order), places
 
 
 def sort_keys(ids: pa.Array) -> pa.Array:

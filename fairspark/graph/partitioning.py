@@ -12,6 +12,7 @@ class EdgeRows(NamedTuple):
     table: pa.Table  # of src, dst and perhaps weight. An undirected edge is there both ways
     given: int = 0  # how many rows of the input the pieces came from; only one piece says
     weightless: int = 0  # and how many of those have zero weight
+    ids: pa.Array | None = None  # if given, src and dst are places among these
 
 
 def partition_edges(undirected: bool, rows: pa.Table, blocks: int) -> list[EdgeRows]:
@@ -21,10 +22,13 @@ def partition_edges(undirected: bool, rows: pa.Table, blocks: int) -> list[EdgeR
         proper = rows.filter(pc.not_equal(rows["src"], rows["dst"]))
         flipped = proper.select([1, 0, *range(2, rows.num_columns)])
         rows = pa.concat_tables([rows, flipped.rename_columns(rows.column_names)])
-    if blocks == 1 and not pa.types.is_integer(rows["src"].type):
-        # Many tasks can do this at once, and it leaves the block's one task less to do.
-        for place, name in enumerate(("src", "dst")):
-            rows = rows.set_column(place, name, rows[name].combine_chunks().dictionary_encode())
+    if blocks == 1 and len(rows) and not pa.types.is_integer(rows["src"].type):
+        # Many tasks can number their text ids at once, which leaves the block's task less to do.
+        ends = pc.dictionary_encode(pa.chunked_array(rows["src"].chunks + rows["dst"].chunks))
+        places = pa.concat_arrays([chunk.indices for chunk in ends.chunks])
+        rows = rows.set_column(0, "src", places[: len(rows)])
+        rows = rows.set_column(1, "dst", places[len(rows) :])
+        return [EdgeRows(rows, given, weightless, ids=ends.chunks[-1].dictionary)]
     first, *others = partition_rows(rows, blocks)
     return [EdgeRows(first, given, weightless), *map(EdgeRows, others)]
 

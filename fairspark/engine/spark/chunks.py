@@ -6,15 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairspark.engine.encoding import Buffer
 
-SCHEMA = "address int, name int, sender long, part int, chunk binary"
-COLUMNS = [column.split()[0] for column in SCHEMA.split(", ")]
+_ARROW_SCHEMA = pa.schema(
+    {
+        "address": pa.int32(),
+        "name": pa.int32(),
+        "sender": pa.int64(),
+        "part": pa.int32(),
+        "chunk": pa.binary(),
+    }
+)
+SCHEMA = from_arrow_schema(_ARROW_SCHEMA)
 
 # Spark sizes a batch by its rows, and one setting holds for a whole job. So a job that reads the
 # input, whose rows are short, has many small chunks in a batch, and any other a few large ones.
-SMALL_CHUNK, SCAN_BATCH_ROWS = 1 << 10, 8192
+SMALL_CHUNK, SCAN_BATCH_ROWS = 4 << 10, 8192
 LARGE_CHUNK, PASS_BATCH_ROWS = 64 << 10, 16
 BATCH_BYTES = 256 << 10  # well under half a region of a small heap, past which Java is slow
 
@@ -71,7 +80,7 @@ def _rows(parcel: Parcel, size: int) -> pa.RecordBatch:
         np.full(count, parcel.sender, np.int64),
         np.arange(count, dtype=np.int32),
     ]
-    return pa.record_batch([*labels, chunks.cast(pa.binary())], COLUMNS)
+    return pa.record_batch([*labels, chunks.cast(pa.binary())], schema=_ARROW_SCHEMA)
 
 
 def _combined(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:

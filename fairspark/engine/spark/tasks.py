@@ -23,7 +23,9 @@ from fairspark.errors import FairsparkError
 
 Batches = Iterator[pa.RecordBatch]
 
-_SCANNED_AT_ONCE = 32 << 20  # bytes, of which checking and cutting make a few copies
+# Bytes, of which checking and cutting make a few copies. A single block's pieces can be larger,
+# since all the input fits its worker, and they then repeat fewer ids.
+_SCANNED_AT_ONCE, _SCANNED_FOR_ONE_BLOCK = 32 << 20, 256 << 20
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Placement:
 def scan(partition: Partitioner, name: int, addresses: list[int], batches: Batches) -> Batches:
     _settle()
     first_sender = _context().partitionId() << 24
-    bundles = _bundled(batches)
+    bundles = _bundled(batches, _SCANNED_AT_ONCE if addresses[1:] else _SCANNED_FOR_ONE_BLOCK)
     try:
         for sender, bundle in enumerate(bundles, first_sender):
             rows = pa.Table.from_batches(bundle).combine_chunks()
@@ -89,11 +91,11 @@ def clean_up(run: str, batches: Batches) -> Batches:
     return filter(lambda _: False, batches)
 
 
-def _bundled(batches: Batches) -> Iterator[list[pa.RecordBatch]]:
+def _bundled(batches: Batches, limit: int) -> Iterator[list[pa.RecordBatch]]:
     bundle, size = [], 0
     for batch in batches:
         bundle.append(batch)
-        if (size := size + batch.get_total_buffer_size()) >= _SCANNED_AT_ONCE:
+        if (size := size + batch.get_total_buffer_size()) >= limit:
             yield bundle
             bundle, size = [], 0
     if bundle:
