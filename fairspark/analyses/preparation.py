@@ -85,7 +85,7 @@ def checked_counts(prepared: Prepared, graph: Graph, settings: GraphSettings) ->
 
 
 def _counts(graph: Graph, tallies: Mapping[str, Tally], settings: GraphSettings) -> InputCounts:
-    counts = InputCounts(**dict(graph.counts))
+    counts = graph.counts
     edges, nodes = (tallies.get(name, Tally()) for name in ("edges", "nodes"))
     reasons = {
         f"{table_name(name)}: {reason}": count

@@ -36,7 +36,7 @@ def program(
         context = job_context(prepared, settings, stopwatch)
         counts = checked_counts(prepared, context.graph, settings)
     graph, census = context.graph, _census(context)
-    log.info("  %s nodes, %s edges", f"{graph.node_count:,}", f"{graph.counts['edges']:,}")
+    log.info("  %s nodes, %s edges", f"{graph.node_count:,}", f"{graph.edge_count:,}")
     check_limits(settings, census, graph.node_count)
     if settings.validate_only:
         outcome = Outcome(Summary(protected=census.protected, group_sizes=dict(census.sizes)))

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
 from fairspark.analyses.findings import findings, group_rows, share_columns
-from fairspark.engine.array import Array, map_blocks
+from fairspark.engine.array import Array, Distributed, map_blocks
 from fairspark.engine.program import Outcome
 from fairspark.graph.side import SideTable
 from fairspark.metrics.cost import members_losing, squared_distance
@@ -150,7 +150,7 @@ def _node_tables(context: Context, solved: Solved) -> Outcome:
         if graph.attributes
         else map_blocks(pa.nulls, graph.sizes, pa.string())
     )
-    columns: dict[str, Any] = {"group": labels, "pagerank": pagerank}
+    columns: dict[str, Distributed[Any]] = {"group": labels, "pagerank": pagerank}
     tables = {}
     if problem and fair:
         columns |= {"fair_pagerank": fair.scores, **fair.node_columns}

@@ -21,7 +21,7 @@ class Outcome:
     """What a program returns. A table is an Arrow table if it is small, else a distributed one."""
 
     summary: Summary
-    tables: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, pa.Table | Distributed[pa.Table]] = field(default_factory=dict)
 
     def __or__(self, other: "Outcome") -> "Outcome":
         return Outcome(self.summary | other.summary, self.tables | other.tables)

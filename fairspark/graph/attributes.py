@@ -44,7 +44,7 @@ def labelled_by(graph: Graph, column: str, spellings: Counter[str]) -> Groups:
     rows = map_blocks(labels.encode, stored_column(graph, column))
     codes, disagreeing = by_node(graph, rows, rows >= 0, len(labels.names))
     sizes = np.array([*labels.rows, graph.node_count - sum(labels.rows)])
-    if graph.counts["repeated_node_rows"]:  # then a group has fewer nodes than rows
+    if graph.counts.repeated_node_rows:  # then a group has fewer nodes than rows
         sizes, conflicts = compute(np.bincount(codes, None, len(sizes)), disagreeing)
         refuse_conflicts(conflicts, column)
     return Groups(column, labels.names, codes, sizes, labels.merged_rows)

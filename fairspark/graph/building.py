@@ -15,15 +15,11 @@ from fairspark.graph.edges import BlockMatrix, Edges, pairs
 from fairspark.graph.graph import Graph, NodeTable
 from fairspark.graph.ids import encode_in_order, owners
 from fairspark.graph.partitioning import EdgeRows
+from fairspark.results.sections.input import InputCounts
 
 MAX_NODES = 2**31 - 1
 _ENDS = "src", "dst"
 _AT_ONCE = 1 << 16  # edges, so that temporary arrays stay in the processor's cache
-
-_COUNTED = (
-    *("edge_rows", "node_rows", "nodes", "edges", "repeated_edges", "zero_weight_rows"),
-    *("self_loops", "sinks", "isolated_nodes", "repeated_node_rows", "nodes_missing_from_table"),
-)
 
 
 class _Numbered(NamedTuple):
@@ -51,7 +47,7 @@ def build(
     undirected: bool,
 ) -> Graph:
     number = edge_rows.blocks.numbers()
-    tallies = map_blocks(_row_counts, edge_rows)
+    row_counts = map_blocks(_row_counts, edge_rows)
     rows = map_blocks(_numbered, edge_rows, node_rows, number.blocks.count)
     has_node_table = node_rows is not None
     del edge_rows, node_rows  # they are as large as the graph, and of no more use
@@ -62,20 +58,31 @@ def build(
     table = NodeTable(_field(rows, "node_rows"), places) if has_node_table else None
     del rows, nodes
     in_degrees, listed = edges.in_degrees(), map_blocks(_listed, ids, places, has_node_table)
-    tallies += map_blocks(_edge_counts, edges.matrix, plan, in_degrees, number)
-    tallies += map_blocks(_node_counts, listed, places)
-    sizes = map_blocks(len, ids)
-    (parts,) = gather(tallies)
-    tally = sum(parts, Counter[Any]())
+    edge_counts = map_blocks(_edge_counts, edges.matrix, plan, in_degrees, number)
+    sizes, tally = map_blocks(len, ids), Counter[Any]()
+    for part in chain(*gather(row_counts, edge_counts, map_blocks(_node_counts, listed, places))):
+        tally.update(part)
     if tally["nodes"] > MAX_NODES:
         raise InputError(f"The graph has {tally['nodes']:,} nodes; the limit is {MAX_NODES:,}.")
-    if not np.isfinite(tally["weight"]):
+    if not np.isfinite(weight := tally.pop("weight")):
         raise InputError("The weights are too large to add up. Scale them down.")
     distinct = (tally["edges"] + tally["self_loops"]) // 2 if undirected else tally["edges"]
     tally["repeated_edges"] = tally["edge_rows"] - tally["zero_weight_rows"] - distinct
-    counts = {name: int(tally[name]) for name in _COUNTED}
-    mean_weight = tally["weight"] / max(1, tally["edges"])
-    return Graph(ids, sizes, edges, in_degrees, [], undirected, mean_weight, counts, table, listed)
+    counts: Any = {name: int(count) for name, count in tally.items()}
+    return Graph(
+        ids=ids,
+        sizes=sizes,
+        edges=edges,
+        in_degrees=in_degrees,
+        attributes=[],
+        undirected=undirected,
+        mean_weight=weight / max(1, counts["edges"]),
+        node_count=counts["nodes"],
+        edge_count=counts["edges"],
+        counts=InputCounts(**counts),
+        node_table=table,
+        listed=listed,
+    )
 
 
 def _field(record: Distributed[Any], name: str) -> Distributed[Any]:

@@ -13,6 +13,7 @@ from fairspark.engine.sorting import Sorting, descending
 from fairspark.graph.edges import Edges
 from fairspark.graph.groups import Groups
 from fairspark.graph.ids import sort_keys
+from fairspark.results.sections.input import InputCounts
 
 _MIXED_PRECISION_FROM_NODES = 200_000
 
@@ -35,17 +36,15 @@ class Graph:
     attributes: list[Groups]  # the first holds the protected group
     undirected: bool
     mean_weight: float
-    counts: dict[str, Any]
+    node_count: int
+    edge_count: int
+    counts: InputCounts  # these and more, for the summary
     node_table: NodeTable | None
     listed: Distributed[np.ndarray]  # whether the node table has the node; all do, if there is none
 
     @property
     def blocks(self) -> Blocks:
         return self.ids.blocks
-
-    @property
-    def node_count(self) -> int:
-        return self.counts["nodes"]
 
     @property
     def mixed_precision(self) -> bool:

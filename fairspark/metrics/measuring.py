@@ -13,13 +13,15 @@ from collections.abc import Generator
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from fairspark.engine.array import Distributed, compute
 
 Found = TypeVar("Found")
 Measurement: TypeAlias = Generator[tuple[Distributed[Any], ...], Any, Found]
 
 # Some fields of `GroupMetrics`, each with a list or an array that has an entry for each group.
-GroupColumns: TypeAlias = dict[str, Any]
+GroupColumns: TypeAlias = dict[str, np.ndarray | list[object]]
 
 
 def measure(measurement: Measurement[Found]) -> Found:

@@ -6,7 +6,6 @@ what makes an edge likely. It never sees a label.
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy  # its parts load when they are first used, which most runs never do
@@ -149,7 +148,7 @@ def area_under_curve(positive: np.ndarray, negative: np.ndarray) -> float:
     return float(np.mean(beaten) / len(negative))
 
 
-def _log_odds(coefficients: dict[str, float], columns: dict[str, Any]) -> Any:
+def _log_odds(coefficients: dict[str, float], columns: dict[str, np.ndarray]) -> np.ndarray:
     return coefficients["intercept"] + sum(coefficients[n] * c for n, c in columns.items())
 
 
@@ -160,7 +159,7 @@ def _hide(graph: Graph, seed: int) -> tuple[Neighbours, Edits, Array]:
     ends = graph.order[rows], graph.edges.at_targets(graph.order)
     # Both directions of an undirected edge are hidden together, and one of them is the example.
     lots = (np.minimum(*ends), np.maximum(*ends)) if graph.undirected else ends
-    part = min(_HIDDEN_PART, _MOST_HIDDEN * (1 + graph.undirected) / graph.counts["edges"])
+    part = min(_HIDDEN_PART, _MOST_HIDDEN * (1 + graph.undirected) / graph.edge_count)
     hidden = map_blocks(hashed, map_blocks(pair_codes, *lots), seed, "hide") < part
     src, dst = ends[0][hidden], ends[1][hidden]
     there, back = (

@@ -68,9 +68,7 @@ class Scorer(ABC):
         """
         graph, count = limits.graph, 8 * min(wanted, 1000) + self.first_sources
         pairs = max(_PAIRS, graph.node_count // 2)
-        existing = (
-            0 if limits.settings.action == "add" else graph.counts["edges"] // graph.node_count
-        )
+        existing = 0 if limits.settings.action == "add" else graph.edge_count // graph.node_count
         new = 0 if limits.settings.action == "remove" else quota
         limits = limits.only(self.promise > self.least)
         while True:
