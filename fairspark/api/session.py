@@ -28,6 +28,7 @@ DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.cleaner.periodicGC.interval": "1min",  # only a collection deletes old passes' shuffles
     "spark.locality.wait.process": "1h",  # a task must wait for the executor that has its block
+    "spark.shuffle.reduceLocality.enabled": "false",  # or blocks would crowd on a few hosts
 }
 LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",

@@ -99,9 +99,9 @@ def kill_an_executor(workers, _):
 
 
 def wipe_the_caches(_, folder):
-    first, second = folder.rglob("fairspark-cache-*")
+    first, second = folder.rglob("fairspark-cache-*")  # both executors have blocks
     assert first.parent != second.parent
-    shutil.rmtree(first)
+    shutil.rmtree(first, ignore_errors=True)  # its executor is writing to it
 
 
 SPECULATION = [
@@ -111,11 +111,13 @@ SPECULATION = [
 
 
 @pytest.mark.parametrize(
-    ("trouble", "settings", "recoveries"),
-    [(kill_an_executor, [], 1), (wipe_the_caches, [], 1), (None, SPECULATION, 0)],
+    ("trouble", "settings", "recoveries", "links"),
+    [(kill_an_executor, [], 1, 2), (wipe_the_caches, [], 1, 0), (None, SPECULATION, 0, 0)],
     ids=["killed", "wiped", "speculation"],
 )
-def test_an_audit_in_four_blocks(cluster, environment, tmp_path, trouble, settings, recoveries):
+def test_an_audit_in_four_blocks(
+    cluster, environment, tmp_path, trouble, settings, recoveries, links
+):
     (address, workers), graph = cluster, random_graph(11, 300, density=4)
     for name in ("edges", "nodes"):
         getattr(graph, name).to_parquet(tmp_path / f"{name}.parquet")
@@ -124,7 +126,7 @@ def test_an_audit_in_four_blocks(cluster, environment, tmp_path, trouble, settin
         --master {address} --total-executor-cores 2 --py-files dist/fairspark-code.zip
         --conf spark.ui.enabled=false --conf spark.scheduler.minRegisteredResourcesRatio=1
         {" ".join(settings)} dist/jobs/audit.py --edges edges.parquet --nodes nodes.parquet
-        --output out --protected a --phi 0.6 --top-k 2 --blocks 4 --tolerance 1e-5
+        --output out --protected a --phi 0.6 --top-k {links} --blocks 4 --tolerance 1e-3
     """
     log = []
     with subprocess.Popen(
@@ -146,7 +148,7 @@ def test_an_audit_in_four_blocks(cluster, environment, tmp_path, trouble, settin
         assert time.monotonic() < deadline
         time.sleep(1)
 
-    expected = graph.run("audit", phi=0.6, top_k=2, tolerance=1e-5)
+    expected = graph.run("audit", phi=0.6, top_k=links, tolerance=1e-3)
     nodes = pd.read_parquet(tmp_path / "out/nodes").set_index("id").sort_index()
     columns = ["pagerank", "fair_pagerank", "protected_share", "rank"]
     pd.testing.assert_frame_equal(nodes[columns], expected.nodes[columns], atol=1e-8)

@@ -15,13 +15,17 @@ SCAN_SETTINGS = {
     "spark.sql.execution.arrow.maxRecordsPerBatch": str(SCAN_BATCH_ROWS),
     # Any lower limit makes Spark measure the batch after every row.
     "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    # Adaptive execution would fill the table of homes ahead of the job, on whichever executor is
+    # idle. Without it the first stage does, whose tasks are long enough to spread evenly.
+    "spark.sql.adaptive.enabled": "false",
+    # A compiled join places its tasks by the messages, and not by the homes. This leaves the
+    # input's few columns to be compiled, but not the five of a chunk.
+    "spark.sql.codegen.maxFields": "4",
 }
 PASS_SETTINGS = SCAN_SETTINGS | {
     "spark.sql.execution.arrow.maxRecordsPerBatch": str(PASS_BATCH_ROWS),
     "spark.sql.inMemoryColumnarStorage.batchSize": str(PASS_BATCH_ROWS),
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
-    # Adaptive execution forgets how a cached table is partitioned, and would shuffle it every pass.
-    "spark.sql.adaptive.enabled": "false",
     # The rows are few, so compiling code for them takes longer than interpreting it.
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
