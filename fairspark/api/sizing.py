@@ -1,6 +1,7 @@
 """How many blocks to cut a graph into: enough to fit the workers, and then whatever is quickest.
 
-The constants are measured, with some to spare. docs/performance.md has the measurements.
+The constants for memory are measured, with some to spare: see scripts/memory.py. Those for time are
+from passes on one machine of two cores, and only have to rank the choices.
 """
 
 import math
