@@ -30,11 +30,17 @@ def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = Non
             context = replace(context, protected=furthest_short(context, solved.pagerank))
         problem = ranking_problem(context)
         fair = fair_ranking(problem, settings.method, solved.pagerank, solved.batched)
-    with context.stopwatch.stage("measure"):
-        measured = measure_audit(context, walk, solved, fair, before)
-    with context.stopwatch.stage("recommend"):
-        masses = solved.protected_and_labelled(context.targets)
-        advice = recommend.recommendations_for(context, limits, solved.pagerank, masses)
+
+    def measure() -> Outcome:
+        with context.stopwatch.stage("measure"):
+            return measure_audit(context, walk, solved, fair, before)
+
+    def advise() -> Outcome:
+        with context.stopwatch.stage("recommend"):
+            masses = solved.protected_and_labelled(context.targets)
+            return recommend.recommendations_for(context, limits, solved.pagerank, masses)
+
+    measured, advice = graph.blocks.both(measure, advise)
     return (worst_first(measured) if is_scan else measured) | advice
 
 

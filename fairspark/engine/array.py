@@ -72,6 +72,10 @@ class Blocks(ABC):
         """
         return list(map(work, items))
 
+    def both(self, first: Callable[[], Part], second: Callable[[], Part]) -> tuple[Part, Part]:
+        """Two independent parts of a program. The local engine runs them at the same time."""
+        return first(), second()
+
     def save(self) -> None:
         """Compute all that the program refers to, so that later steps do not join the same job."""
         self.gather([])

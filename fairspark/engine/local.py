@@ -1,6 +1,7 @@
 """The local engine: all blocks in this process."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -44,6 +45,14 @@ class LocalBlocks(Blocks):
     def map_concurrently(self, work: Callable[[Any], Part], items: Sequence[Any]) -> list[Part]:
         # With fewer items than cores, it is better that each item's products use them all.
         return in_parallel(work, items) if len(items) >= pa.cpu_count() else list(map(work, items))
+
+    def both(self, first: Callable[[], Part], second: Callable[[], Part]) -> tuple[Part, Part]:
+        if pa.cpu_count() == 1:
+            return super().both(first, second)
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(first)
+            other = second()
+            return running.result(), other
 
     def exchange(
         self, outboxes: Distributed[list[Part]], receivers: int

@@ -122,7 +122,7 @@ def _fair_rows(
     inside: float,
 ) -> _Rows:
     probabilities = np.empty(len(matrix.columns))
-    residual = np.empty((len(matrix.degrees), width))
+    residual = np.empty((len(matrix.degrees), width), order="F")  # a pass reads it by column
 
     def fill(band: BlockMatrix, rows: slice, entries: slice) -> None:
         pools = ghost_pools.take(band.columns)
