@@ -26,5 +26,8 @@ class Fairness:
     )
     intersect: bool = option(False, "Also measure each combination of the group columns' labels.")
     max_unlabelled: float = option(
-        0.5, "Stop if more than this share of the nodes with an edge have no label.", ge=0, le=1
+        0.5,
+        "Stop if more than this share of the edges' sources, or targets, have no label.",
+        ge=0,
+        le=1,
     )

@@ -1,4 +1,4 @@
-"""Which ranking to compute, and the table of fair methods."""
+"""Which ranking to compute."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

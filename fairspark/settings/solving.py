@@ -28,6 +28,6 @@ class Solving:
     scratch: str | None = option(
         None,
         "A folder for temporary files that all executors reach. By default the output folder, or "
-        "without one, the local temporary folder or a cluster's warehouse folder.",
+        "without one, the local temporary folder, or on a cluster your home folder on HDFS.",
     )
     validate_only: bool = option(False, "Check and count the input, and solve nothing.")
