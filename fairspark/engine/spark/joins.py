@@ -110,13 +110,14 @@ class JoinedBlocks(LazyBlocks):
         self.recovering(attempt)
 
     def discard_cache(self) -> None:
-        visits = self._at_home
+        visits = [self._at_home]
         if self.generation or self._patience:
             # Tasks with no preferred place, to reach the executors that held a block earlier.
             strays = self._spark.range(0, 4 * self.count, 1, 4 * self.count)
-            visits = visits.union(strays.selectExpr("0", *_NOTHING))
+            visits.append(strays.selectExpr("0", *_NOTHING))
         with temporarily(self._spark, PASS_SETTINGS):
-            visits.mapInArrow(partial(tasks.clean_up, self._run), chunks.SCHEMA).collect()
+            for rows in visits:
+                rows.mapInArrow(partial(tasks.clean_up, self._run), chunks.SCHEMA).collect()
 
     def release(self) -> None:
         """Leave nothing on the executors, unless Spark has gone, and then it has left nothing."""

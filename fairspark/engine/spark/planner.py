@@ -57,7 +57,10 @@ def plan(wanted: Iterable[Value], blocks: int, uses_cache: bool) -> Job:
         uses = used_in[value]
         if value.is_stored:
             if not (uses_cache and value.is_cached):
-                for at in [min(uses)] if uses_cache else uses:
+                # The cache is filled in the first stage. Later, the tasks that read a checkpoint
+                # would share a Spark stage with the blocks' own, and Spark gives up waiting for
+                # any task's executor if some tasks of the stage have none.
+                for at in [0] if uses_cache else uses:
                     stages[at].from_checkpoints.add(value.name)
             continue
         # What waits for no message is made as late as it can be.
