@@ -34,8 +34,8 @@ def largest_component(
     )
     # GraphFrames never frees its local checkpoints.
     held.enter_context(freeing_rdds(edges.rows.sparkSession, "Checkpoint at TwoPhase"))
-    links = edges.rows.mapInArrow(good, f"src {kind}, dst {kind}").persist()
-    held.callback(links.unpersist)
+    # Not cached: each cache within another doubles the plans that Spark prints, and fills the heap.
+    links = edges.rows.mapInArrow(good, f"src {kind}, dst {kind}")
     components = _components(links, held)
     sizes = components.groupBy("component").agg(F.count("*").alias("n"), F.min("member"))
     largest = sizes.orderBy(F.desc("n"), "min(member)").limit(1).collect()
