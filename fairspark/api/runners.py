@@ -14,6 +14,7 @@ from fairspark.api.profile import fits
 from fairspark.engine.local import LocalSource, execute_locally
 from fairspark.engine.program import Outcome, Partitioner, Program
 from fairspark.graph.products import release_memory
+from fairspark.io.files.parquet import ID_COLUMNS
 from fairspark.io.reading.checking import Rules
 from fairspark.io.reading.inputs import first_rules, id_type
 from fairspark.io.reading.local import LocalTable
@@ -23,8 +24,6 @@ from fairspark.settings.jobs import GraphSettings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
-
-ID_COLUMNS = ("id", "src", "dst", "old_dst", "seed")  # in any table that a job writes
 
 
 class Runner(ABC):

@@ -10,13 +10,14 @@ from pyspark.sql.pandas.types import from_arrow_type
 from fairspark.api.output import StagedOutput
 from fairspark.api.profile import block_count
 from fairspark.api.resources import local_workers, spark_setting
-from fairspark.api.runners import ID_COLUMNS, Runner
+from fairspark.api.runners import Runner
 from fairspark.api.temporary import temporary_folder
 from fairspark.engine.program import Outcome, Partitioner, Program
 from fairspark.engine.spark.execution import Source, execute, warming_up
 from fairspark.engine.spark.scratch import Scratch
 from fairspark.errors import InputError
 from fairspark.io.files import split_uri
+from fairspark.io.files.parquet import ID_COLUMNS
 from fairspark.io.reading.checking import Rules
 from fairspark.io.reading.components import largest_component
 from fairspark.io.reading.inputs import first_rules

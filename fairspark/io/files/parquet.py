@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 _PART_ROWS = 250_000
 _MOST_PARTS = 32
-_ID_COLUMNS = {"id", "src", "dst", "old_dst", "seed"}
+ID_COLUMNS = {"id", "src", "dst", "old_dst", "seed"}  # in any table that a job writes
 
 
 def split_into_parts(table: pa.Table) -> list[pa.Table]:
@@ -29,7 +29,7 @@ def _repetitive(schema: pa.Schema) -> list[str]:
     return [
         f"{column.name}.key_value.key" if pa.types.is_map(column.type) else column.name
         for column in schema
-        if column.name not in _ID_COLUMNS and not pa.types.is_floating(column.type)
+        if column.name not in ID_COLUMNS and not pa.types.is_floating(column.type)
     ]
 
 
