@@ -20,7 +20,9 @@ _KNOWN = {
         "Python ran out of memory. Give more --blocks or a lower --worker-memory, on Spark "
         "(--engine spark), which holds only a few blocks at a time."
     ),
-    r"Python worker exited unexpectedly|ExecutorLostFailure|OOMKilled": (
+    # The last is a worker that died while it started, before it could tell Java its process id.
+    r"Python worker exited unexpectedly|ExecutorLostFailure|OOMKilled"
+    r"|EOFException\n(\tat .*\n){1,4}\tat .*PythonWorkerFactory": (
         "A Spark worker was killed, most often for lack of memory. Lower --worker-memory, or "
         "raise spark.executor.memoryOverhead."
     ),

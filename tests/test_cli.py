@@ -12,7 +12,6 @@ import termios
 import time
 from contextlib import suppress
 
-import psutil
 import pytest
 
 from tests.conftest import ROOT
@@ -92,14 +91,18 @@ def test_sigterm_in_a_spark_job_stops_quietly_and_leaves_nothing(start, tmp_path
     assert not (tmp_path / "out").exists()
 
 
+# Python runs this as it starts. Only a worker in the middle of a task opens such a file.
+KILL_ON_CACHING = """
+import os, sys
+sys.addaudithook(
+    lambda event, given: event == "open" and "-cache-" in str(given[0]) and os.kill(os.getpid(), 9)
+)
+"""
+
+
 def test_a_killed_worker_ends_in_one_sentence(start, tmp_path):
-    with start("rank", "--engine", "spark") as run:
-        while run.poll() is None:
-            with suppress(psutil.Error):
-                for child in psutil.Process(run.pid).children(recursive=True):
-                    if ".daemon" in " ".join(child.parent().cmdline()[:3]):  # it forks the workers
-                        child.kill()
-            time.sleep(0.05)
+    (tmp_path / "sitecustomize.py").write_text(KILL_ON_CACHING)
+    with start("rank", "--engine", "spark", PYTHONPATH=str(tmp_path)) as run:
         printed, status = ending(run)
     assert status == 1
     assert printed.splitlines()[-1].startswith("fairspark: A Spark worker was killed")

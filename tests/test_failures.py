@@ -6,6 +6,10 @@ import pytest
 from fairspark.failures import explain
 
 FRAMES = "\tat org.apache.spark.scheduler.Task.run(Task.scala:147)\n" * 200
+STARTING_A_WORKER = (
+    "\tat java.base/java.io.DataInputStream.readInt(DataInputStream.java:398)\n"
+    "\tat org.apache.spark.api.python.PythonWorkerFactory.createWorker$1(PythonWorkerFactory.scala)"
+)
 
 
 def from_spark(cause):
@@ -28,6 +32,8 @@ def too_large():
         (from_spark("java.io.IOException: No space left on device"), "A disk is full."),
         (from_spark("java.lang.OutOfMemoryError: Java heap space"), "JVM ran out of memory"),
         (from_spark("SparkException: Python worker exited unexpectedly"), "worker was killed"),
+        (from_spark(f"java.io.EOFException\n{STARTING_A_WORKER}"), "worker was killed"),
+        (from_spark("java.io.EOFException: Unexpected end"), "EOFException: Unexpected end."),
         (too_large(), "Python ran out of memory"),
         (from_spark("java.io.IOException: Bad block"), "failed with IOException: Bad block."),
         (KeyError("src"), "failed with KeyError: 'src'."),
