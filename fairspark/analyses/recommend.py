@@ -111,16 +111,8 @@ def _what_if(context: JobContext[RecommendSettings], problem: Problem) -> Outcom
 
 
 def _reweight(context: JobContext[RecommendSettings]) -> Outcome:
-    settings = context.settings
     with context.stopwatch.stage("recommend"):
-        found = reweight(
-            context.graph,
-            context.targets,
-            context.solver,
-            settings.jump_probability,
-            max_reweight=settings.max_reweight,
-            maximize=settings.objective == "maximize",
-        )
+        found = reweight(context.graph, context.targets, context.solver, context.settings)
     weights = Outcome(Summary(reweighting=found.summary), {"weights": found.weights})
     return group_findings(context, found.before) | weights
 

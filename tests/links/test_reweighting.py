@@ -20,7 +20,7 @@ HIGHEST = {
 }
 
 
-def highest_share(dense, bound):
+def highest_share(dense, bound, spared=False):
     """Scores and flows are scaled so that the labelled nodes hold 1, which makes it linear."""
     scores, flows = cp.Variable(dense.n, nonneg=True), cp.Variable((dense.n, dense.n))
     usual = cp.diag(scores) @ dense.transition()
@@ -29,7 +29,7 @@ def highest_share(dense, bound):
         scores == dense.gamma * cp.sum(scores) / dense.n + (1 - dense.gamma) * cp.sum(flows, 0),
         cp.sum(flows, 1) == scores,
         flows <= cp.multiply(1 + freedom, usual),
-        flows >= cp.multiply(1 - freedom, usual),
+        flows >= cp.multiply(1 - freedom * np.logical_not(spared), usual),
         scores @ dense.labelled == 1,
     ]
     return cp.Problem(cp.Maximize(scores @ dense.members("a")), rules).solve(cp.SCIPY)
@@ -65,7 +65,7 @@ def test_the_share_is_the_highest_within_the_bound(graph, blocks, bound):
 @given(graphs(density=4.0), blocks, st.sampled_from([0.02, 0.3, 0.9]))
 def test_the_bound_is_the_smallest_that_reaches_the_target(graph, blocks, bound):
     phi = highest_share(graph.dense, bound)
-    summary, _ = checked(graph, phi=phi, blocks=blocks)
+    summary, _ = checked(graph, objective="parity", phi=phi, blocks=blocks)
     assert summary["stopped"] == "target_reached"
     assert summary["share_after"] >= phi
     close(summary["bound"], bound, 1e-5)
@@ -82,9 +82,64 @@ def test_the_published_graphs(published_graphs, name, blocks):
         assert found.summary["reweighting"]["rounds"] <= 4
 
 
+def spared_nodes(dense, name):
+    members, sinks = dense.members("a"), ~dense.weights.any(axis=1)
+    return {"nobody": False, "sinks": members & sinks, "members": members}[name]
+
+
+@settings(max_examples=25)
+@given(graphs(), blocks, st.sampled_from([0.3, 1.0]))
+def test_broad_weights_are_the_best_that_spare_whom_they_say(graph, blocks, bound):
+    summary, new = checked(graph, phi=0.99, max_reweight=bound, blocks=blocks)
+    dense = graph.dense
+    changes = (dense.pagerank(new) / dense.pagerank() - 1)[dense.members("a")]
+    losing, gaining = (changes < -1e-6).mean(), (changes > 1e-6).mean()
+    assert losing <= (gaining if summary["spared"] == "members" else 0.2)
+    if summary["bound"]:
+        spared = spared_nodes(dense, summary["spared"])
+        close(summary["share_after"], highest_share(dense, bound, spared), 1e-7)
+
+
+def from_links(links, labels):
+    edges = pd.DataFrame([(s, d) for s, own in links.items() for d in own], columns=["src", "dst"])
+    return Example(edges, pd.DataFrame({"id": range(len(labels)), "group": list(labels)}))
+
+
+@pytest.mark.parametrize("blocks", [1, 3])
+@pytest.mark.parametrize("spared", ["sinks", "members"])
+def test_the_default_does_not_starve_the_members_to_feed_a_few(spared, blocks):
+    """Two pairs of members could keep their score from 4 and 5, who hand it on to everyone."""
+    links = {0: [1, 4], 1: [0, 4], 2: [3, 5], 3: [2, 5], 12: [13, 14], 13: [12, 14]}
+    links |= {4: [14], 5: [14]} if spared == "members" else {}
+    graph = from_links(links, "a" * 12 + "bbb")
+    asked = {"phi": 0.99, "blocks": blocks}
+    assert checked(graph, objective="parity", **asked)[0]["members_losing"] > 0.5
+    summary, _ = checked(graph, **asked)
+    assert (summary["spared"], summary["members_gaining"]) == (spared, 1)
+    assert "may only gain weight" in summary["message"]
+    close(summary["share_after"], highest_share(graph.dense, 1, spared_nodes(graph.dense, spared)))
+
+
+def test_the_default_changes_nothing_if_most_members_would_lose_anyway():
+    """Most members live on what the sink 13 spreads, and the only choice is to starve that."""
+    graph = from_links({0: [1], 1: [0], 12: [0, 13]}, "a" * 12 + "bb")
+    assert checked(graph, objective="parity", phi=0.99)[0]["members_losing"] > 0.5
+    summary, _ = checked(graph, phi=0.99)
+    assert (summary["stopped"], summary["edges_changed"]) == ("out_of_reach", 0)
+    assert "most members would lose" in summary["message"]
+
+
+@pytest.mark.parametrize("name", ["blogs", "twitter", "dblp_gender"])
+def test_the_default_reaches_the_target_and_lifts_most_members(published_graphs, name):
+    asked = {"action": "reweight", "protected": "1", "tolerance": 1e-6}
+    summary = published(published_graphs, name).run("recommend", **asked).summary["reweighting"]
+    assert summary["stopped"] == "target_reached"
+    assert summary["members_gaining"] > 0.8
+
+
 def test_a_target_out_of_reach_is_said_to_be_and_the_best_is_written():
     graph = random_graph(3, size=20, density=4)
-    summary, new = checked(graph, phi=0.9, max_reweight=0.2)
+    summary, new = checked(graph, objective="parity", phi=0.9, max_reweight=0.2)
     assert summary["stopped"] == "out_of_reach"
     assert "out of reach" in summary["message"]
     assert "20%" in summary["message"]

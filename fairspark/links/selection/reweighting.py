@@ -11,6 +11,11 @@ This is a Markov decision process, so finding q and D in turn ends at the global
 "Dynamic Programming and Markov Processes", 1960). Each round also takes a Newton step towards the
 smallest δ that reaches the target, with dσ/dδ = κ·p·Dq / p(labelled) and κ = (1−γ)/γ.
 
+That optimum can starve most members. It turns down the edges to those who pass little on to the
+group, above all to sinks, and traps the score among a few who link to each other. So if many
+members lose, the objective `broad` *spares* some nodes, whose incoming edges may then only rise,
+and searches again. Each search is still exact.
+
 Wang, Zhou and Gionis (FairGD, WSDM 2026) pose the problem, and find a local optimum.
 """
 
@@ -29,10 +34,12 @@ from fairspark.graph.graph import Graph
 from fairspark.links.gainers import who_gains
 from fairspark.progress import log
 from fairspark.results.sections.reweighting import Reweighting
+from fairspark.settings.jobs import RecommendSettings
 from fairspark.walks.tables import probability_table
 from fairspark.walks.targets import Targets
 from fairspark.walks.walk import ordinary_walk
 
+_MOST_LOSING = 0.2  # the part of the members who may lose by weights that count as broad
 _MOST_ROUNDS = 100
 _FIRST_TOLERANCE = 0.5  # one cycle of the solver is enough to choose the first direction
 # Values lie between −1 and 1. They are compared as whole multiples of this, so that rounding noise
@@ -45,49 +52,64 @@ _MESSAGES = {
     "out_of_reach": "The target is out of reach: no changes of up to {bound} give a higher share.",
     "maximized": "No changes of up to {bound} give a higher share.",
 }
+_CONDITIONS = {
+    "nobody": "",
+    "sinks": " So that few members lose, links to members who link to nobody may only gain weight.",
+    "members": " So that few members lose, links to members may only gain weight.",
+}
+_HARMFUL = "No weight is changed, since most members would lose by those that raise the share."
 
 
 class Reweighted(NamedTuple):
     summary: Reweighting
     weights: Distributed[pa.Table]
     before: Array  # PageRank
-    after: Array
 
 
 def reweight(
-    graph: Graph,
-    targets: Targets,
-    solver: Solver,
-    jump_probability: float,
-    *,
-    max_reweight: float | None,
-    maximize: bool,
+    graph: Graph, targets: Targets, solver: Solver, settings: RecommendSettings
 ) -> Reweighted:
     """The smallest bound that reaches the target or, failing that, the highest share."""
-    search = _Search(graph, targets, solver, jump_probability)
-    before, limit = search.start(), max_reweight or 1.0
-    if maximize:
-        after, stopped = search.optimum(before, np.inf, limit), "maximized"
-    elif before.share >= targets.phi - solver.tolerance / before.labelled:
-        after, stopped = before, "already_fair"
+    search = _Search(graph, targets, solver, settings.jump_probability)
+    ordinary, limit = search.ordinary(), settings.max_reweight or 1.0
+    old, members = ordinary.pagerank[:, 0], targets.groups.codes == targets.protected
+    choices = {
+        "nobody": np.zeros_like(members),
+        "sinks": members & (graph.out_degrees == 0),
+        "members": members,
+    }
+    for spared in choices:
+        before = search.evaluated(ordinary, choices[spared])
+        if settings.objective == "maximize":
+            after, stopped = search.optimum(before, np.inf, limit), "maximized"
+        elif before.share >= targets.phi - solver.tolerance / before.labelled:
+            after, stopped = before, "already_fair"
+        else:
+            after = search.optimum(before, targets.phi, limit)
+            stopped = "target_reached" if after.share >= targets.phi else "out_of_reach"
+        message = _MESSAGES[stopped].format(bound=f"{100 * after.policy.bound:.3g}%")
+        message += _CONDITIONS[spared]
+        gains = who_gains(targets, old, after.policy.pagerank[:, 0])
+        if settings.objective != "broad" or (gains.members_losing or 0) <= _MOST_LOSING:
+            break
     else:
-        after = search.optimum(before, targets.phi, limit)
-        stopped = "target_reached" if after.share >= targets.phi else "out_of_reach"
-    old, new = before.policy.pagerank[:, 0], after.policy.pagerank[:, 0]
+        if (gains.members_losing or 0) > (gains.members_gaining or 0):
+            after, stopped, message = before, "out_of_reach", _HARMFUL
+            gains = who_gains(targets, old, old)
     weights = after.policy.probabilities
-    changed = np.count_nonzero(weights != search.probabilities)
     summary = Reweighting(
-        **vars(who_gains(targets, old, new)),
-        max_reweight=max_reweight,
+        **vars(gains),
+        max_reweight=settings.max_reweight,
         bound=after.policy.bound,
+        spared=spared,
         share_before=before.share,
         share_after=after.share,
         stopped=stopped,
-        message=_MESSAGES[stopped].format(bound=f"{100 * after.policy.bound:.3g}%"),
-        edges_changed=int(changed),
+        message=message,
+        edges_changed=int(np.count_nonzero(weights != ordinary.probabilities)),
         rounds=search.rounds,
     )
-    return Reweighted(summary, probability_table(graph, search.weighted(weights)), old, new)
+    return Reweighted(summary, probability_table(graph, search.weighted(weights)), old)
 
 
 @dataclass(frozen=True)
@@ -106,6 +128,7 @@ class _Evaluation:
     """A policy's share, and what the best direction for its values would make of that."""
 
     policy: _Policy
+    spared: Array  # whether no edge to a node may be turned down
     share: float
     labelled: float  # the PageRank of the labelled nodes
     next_direction: Array
@@ -121,13 +144,13 @@ class _Search:
         self.probabilities = map_blocks(_probabilities, graph.edges.matrix)
         self.rounds = 0
 
-    def start(self) -> _Evaluation:
+    def ordinary(self) -> _Policy:
         rough, masses = self._solver(_FIRST_TOLERANCE).solve(
             self.walk.ranking("pagerank"),
             self.walk.expectation("protected_mass", self.targets.protected_and_labelled()),
         )
         (pagerank,) = self.solver.solve(self.walk.ranking("pagerank", start=rough))
-        return self._evaluated(_Policy(None, 0.0, self.probabilities, pagerank, masses))
+        return _Policy(None, 0.0, self.probabilities, pagerank, masses)
 
     def optimum(self, last: _Evaluation, target: float, limit: float) -> _Evaluation:
         finest, enough = self.solver.tolerance, np.inf  # the least bound known to be too high
@@ -137,7 +160,7 @@ class _Search:
             # While the share still moves, a loose solve is enough to point the way.
             change = last.gain + last.slope * (bound - last.policy.bound)
             tolerance = max(finest, change**2)
-            last = self._evaluated(self._solved(last, bound, tolerance))
+            last = self.evaluated(self._solved(last, bound, tolerance), last.spared)
             log.info("  reweighting, round %d: share %.6f at ±%.6f", self.rounds, last.share, bound)
             # In units of the share's error. From 1 up, the exact share is at the target too.
             excess = (last.share - target) * last.labelled / tolerance
@@ -168,16 +191,15 @@ class _Search:
         )
         return _Policy(last.next_direction, bound, probabilities, pagerank, masses)
 
-    def _evaluated(self, policy: _Policy) -> _Evaluation:
+    def evaluated(self, policy: _Policy, spared: Array) -> _Evaluation:
         groups, edges = self.targets.groups, self.graph.edges
         pagerank, masses = policy.pagerank[:, 0], policy.masses
         labelled = pagerank @ (groups.codes != groups.unlabelled)
         share = pagerank @ (groups.codes == self.targets.protected) / labelled
         # If all nodes are labelled, σ lowers all values alike, which changes no row's choice.
         values = masses[:, 0] - share * masses[:, 1] if groups.sizes[-1] else masses[:, 0]
-        direction = map_blocks(
-            _best_direction, edges.matrix, self.probabilities, pull(edges.plan, values)
-        )
+        ghosts = pull(edges.plan, values), pull(edges.plan, spared)
+        direction = map_blocks(_best_direction, edges.matrix, self.probabilities, *ghosts)
         slopes = self.kappa * self.weighted(direction).backward(values)
         gains = slopes
         if policy.direction is not None:
@@ -191,6 +213,7 @@ class _Search:
         )
         return _Evaluation(
             policy,
+            spared,
             share=float(share),
             labelled=float(labelled),
             next_direction=direction,
@@ -213,39 +236,40 @@ def _probabilities(matrix: BlockMatrix) -> np.ndarray:
 
 
 def _best_direction(
-    matrix: BlockMatrix, probabilities: np.ndarray, ghost_values: np.ndarray
+    matrix: BlockMatrix, probabilities: np.ndarray, ghost_values: np.ndarray, spared: np.ndarray
 ) -> np.ndarray:
     """D, made a band of rows at a time: its many intermediate arrays then stay small."""
     values, direction = np.rint(ghost_values / _VALUE_STEP).astype(np.int32), probabilities.copy()
 
     def fill(band: BlockMatrix, _: slice, edges: slice) -> None:
-        degrees, weights = band.degrees, None if band.weights is None else probabilities[edges]
-        direction[edges] *= _signs(degrees[degrees > 0], values[band.columns], weights)
+        degrees, targets = band.degrees, band.columns
+        weights = np.ones(len(targets)) if band.weights is None else probabilities[edges]
+        direction[edges] *= _signs(degrees[degrees > 0], values[targets], weights, spared[targets])
 
     matrix.map_bands(fill)
     return direction
 
 
-def _signs(degrees: np.ndarray, values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """For each edge, 1 above its row's median value and −1 below it.
+def _signs(
+    degrees: np.ndarray, values: np.ndarray, weights: np.ndarray, spared: np.ndarray
+) -> np.ndarray:
+    """For each edge, how far it moves: from −1, or from 0 if it is spared, up to 1.
 
-    The edges at the median all move alike, by what it takes to keep the row's sum.
+    All edges of a row start at their lowest. What that frees goes to the highest values first, as
+    far as they have room. The edges at the value where it runs out all get the same part of theirs.
     """
-    rows = np.arange(len(degrees)).repeat(degrees)
-    keys = (rows << 32) + values
-    # Each edge's place in a table with three columns for each row: below, at and above its median.
-    cells = 3 * rows + 1 + np.sign(keys - _medians(degrees, keys, weights).repeat(degrees))
-    below, at, above = np.bincount(cells, weights, 3 * len(degrees)).reshape(-1, 3).T
-    balance = np.divide(np.clip(below - above, -at, at), at, np.zeros(len(at)), where=at > 0)
-    return np.column_stack(np.broadcast_arrays(-1, balance, 1)).take(cells)
-
-
-def _medians(degrees: np.ndarray, keys: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """For each row, the key at which half of its weight is reached."""
-    ends = degrees.cumsum()
-    starts = ends - degrees
-    if weights is None:
-        return np.sort(keys)[starts + degrees // 2]
-    order = np.argsort(keys)
-    sums = np.append(0, weights[order].cumsum())
-    return keys[order[np.searchsorted(sums, (sums[starts] + sums[ends]) / 2) - 1]]
+    rows, starts = np.arange(len(degrees)).repeat(degrees), degrees.cumsum() - degrees
+    keys, given_up = (rows << 32) - values, np.where(spared, 0, weights)
+    room, freed = weights + given_up, np.bincount(rows, given_up)
+    if (room == 2).all():  # then it runs out at the median, which takes a quicker sort
+        last = np.sort(keys)[starts + degrees // 2]
+    else:
+        order = np.argsort(keys)
+        sums = np.append(0, room[order].cumsum())
+        last = keys[order[np.searchsorted(sums, sums[starts] + freed, "right") - 1]]
+    # Each edge's place in a table with three columns for each row: above, at and below that value.
+    cells = 3 * rows + 1 + np.sign(keys - last.repeat(degrees))
+    above, at, _ = np.bincount(cells, room, 3 * len(degrees)).reshape(-1, 3).T
+    part = np.divide(np.clip(freed - above, 0, at), at, np.zeros(len(at)), where=at > 0)
+    filled = np.column_stack(np.broadcast_arrays(1, part, 0)).take(cells)
+    return np.where(spared, filled, 2 * filled - 1)

@@ -15,6 +15,11 @@ class Reweighting(WhoGains):
         "The bound that was used: no edge's probability changes by more than this part of itself.",
         PROTECTED,
     )
+    spared: str | None = metric(
+        "Whose incoming edges could only gain weight, so that few members lose: `nobody`, the "
+        "members who are `sinks`, or all `members`.",
+        PROTECTED,
+    )
     share_before: float | None = metric("The protected group's share of PageRank.", PROTECTED)
     share_after: float | None = metric("Its share under the new weights.", PROTECTED)
     stopped: str | None = metric(
