@@ -130,6 +130,6 @@ def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywo
         for name, table in outcome.tables.items()
     }
     return Run(
-        plain(outcome.summary.given()),
+        plain({name: own for name, own in vars(outcome.summary).items() if own is not None}),
         {name: t.to_pandas(maps_as_pydicts="strict") for name, t in tables.items()},
     )
