@@ -1,10 +1,12 @@
 """How a figure of the summary is declared: its type, its meaning and who may see it.
 
 A *section* is a frozen dataclass whose fields are all made by `metric`. Its JSON, its Parquet
-schema, its rows in the history, its suppression and its entry in the manual follow from them.
+schema, its rows in the history, its suppression, its line in the report's details and its entry in
+the manual follow from them.
 """
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
@@ -26,6 +28,11 @@ class Privacy(Enum):
     ATTRIBUTE = "unless any group of its attribute is withheld"
     BY_GROUP = "without the entries of withheld groups"  # a map from labels
     BY_ATTRIBUTE = "without the attributes that have a withheld group"  # a map from attributes
+
+
+# Short names for the declarations.
+PUBLIC, GROUP, PROTECTED = Privacy.PUBLIC, Privacy.GROUP, Privacy.PROTECTED
+ATTRIBUTE, BY_GROUP, BY_ATTRIBUTE = Privacy.ATTRIBUTE, Privacy.BY_GROUP, Privacy.BY_ATTRIBUTE
 
 
 def metric(meaning: str, privacy: Privacy = Privacy.WITHHELD, *, always: bool = False) -> Any:
@@ -54,6 +61,21 @@ def declared(section: type) -> list[Metric]:
 def figures(section: Any) -> list[tuple[Metric, Any]]:
     """Each metric of a section, with its value there."""
     return [(own, getattr(section, own.name)) for own in declared(section.__class__)]
+
+
+def by_path(section: Any, prefix: str = "") -> Iterator[tuple[str, Metric, Any]]:
+    """Its single values at any depth, with paths such as `ratio` or `top_chance.100.q_value`.
+
+    Lists are left out, and so are maps whose keys are text, which may be the user's.
+    """
+    for own, value in figures(section):
+        is_by_number = isinstance(value, dict) and all(isinstance(key, int) for key in value)
+        items = {f".{key}": item for key, item in value.items()} if is_by_number else {"": value}
+        for key, item in items.items():
+            if is_dataclass(item):
+                yield from by_path(item, f"{prefix}{own.name}{key}.")
+            elif item is not None and not isinstance(item, list | dict):
+                yield f"{prefix}{own.name}{key}", own, item
 
 
 def required(kind: Any) -> Any:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from fairspark.errors import InputError
 from fairspark.results.complements import Census
+from fairspark.results.conversion import from_plain
 from fairspark.results.history import Metrics, StoredRun, metrics_of
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.monitoring import Gate, Verdict
 from fairspark.results.summary import Summary
 from fairspark.settings.monitoring import Monitoring
 
-_SEVERITY: tuple[Verdict, ...] = "pass", "warn", "undefined", "fail"
+_VERDICTS: tuple[Verdict, ...] = "pass", "warn", "undefined", "fail"  # the gravest last
 _MOST_REASONS = 5  # a scan can fail on thousands of groups
 _ROUNDING = 1e-12  # 28 of 100 against a target of 0.35 is not below 0.8, whatever floats say
 
@@ -82,7 +83,7 @@ class _Breach:
     @property
     def severity(self) -> tuple[int, bool, float]:
         """A withheld group comes after the others, since its place would hint at its ratio."""
-        return _SEVERITY.index(self.verdict), self.figures is not None, self.excess
+        return _VERDICTS.index(self.verdict), self.figures is not None, self.excess
 
     @property
     def reason(self) -> str:
@@ -140,16 +141,10 @@ def judge(
         elif lacking:
             reasons.append(f"Ratios with no earlier one to compare with: {len(lacking)}.")
     row = summary.protected_row
-    previous = baseline.of_group(row, summary.scanned).get("ratio") if baseline and row else None
-    gate = Gate(
-        **settings.thresholds,
-        previous_date=since,
-        previous_ratio=previous,
-        change=None
-        if previous is None or row is None
-        else _current_metrics(row)["ratio"] - previous,
-        reasons=reasons,
-    )
+    gate = Gate(**settings.thresholds, previous_date=since, reasons=reasons)
+    if row and baseline and "ratio" in (earlier := baseline.of_group(row, summary.scanned)):
+        change = _current_metrics(row)["ratio"] - earlier["ratio"]
+        gate = replace(gate, previous_ratio=earlier["ratio"], change=change)
     decided = verdict == "fail" or all(breach.decided for breach in breaches)
     return Judgement(Summary(verdict=verdict, gate=gate), decided)
 
@@ -159,6 +154,7 @@ def _checks(
 ) -> Iterator[_Check]:
     withheld = replace(census, protected=summary.protected).withheld(settings.min_group_size)
     protected, error = summary.protected_row, _share_error(summary)
+    earlier_error = baseline.overall.get("error_bound", 0) if baseline else 0
     for row in summary.groups or []:
         if not summary.scanned and row is not protected:
             continue
@@ -166,13 +162,12 @@ def _checks(
         whose = " after the changes" if summary.what_if else ""
         if summary.scanned:
             whose = " of a withheld group" if is_withheld else f" of {row.group} ({row.attribute})"
+        current = _current_metrics(row)
+        earlier = baseline.of_group(row, summary.scanned) if baseline else {}
         for name in settings.judged_ratios:
-            measure, before = _MEASURES[name], None
-            if baseline:
-                earlier = baseline.of_group(row, summary.scanned)
-                earlier_error = baseline.overall.get("error_bound", 0)
+            measure = _MEASURES[name]
+            if now := _reading(measure, current, error, summary.scanned):
                 before = _reading(measure, earlier, earlier_error, summary.scanned)
-            if now := _reading(measure, _current_metrics(row), error, summary.scanned):
                 yield _Check(f"the {measure.words}{whose}", now, before, is_withheld)
             elif row is protected:
                 raise InputError(
@@ -209,13 +204,7 @@ def _reading(
 
 def _beyond_chance(measure: _Measure, metrics: Metrics) -> bool:
     """Luck does not explain missing a target that no random group would meet."""
-    row = GroupMetrics(
-        population_share=metrics.get("population_share"),
-        target_share=metrics.get("target_share"),
-        chance_low=metrics.get("chance_low"),
-        chance_high=metrics.get("chance_high"),
-        q_value=metrics.get(measure.q_value),
-    )
+    row = from_plain(GroupMetrics, {**metrics, "q_value": metrics.get(measure.q_value)})
     return row.beyond_chance or (measure.of_target and not row.target_is_within_chance)
 
 

@@ -4,15 +4,15 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from numbers import Real
 from typing import Any
 
 import pyarrow as pa
 
-from fairspark.results.declaration import figures
+from fairspark.results.declaration import by_path
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.monitoring import EarlierRun, Trend, Verdict, direction
 from fairspark.results.summary import Summary
@@ -86,8 +86,10 @@ class StoredRun:
     def overall(self) -> Metrics:
         return self.metrics.get((None, None), {})
 
-    def of_group(self, row: GroupMetrics, scanned: bool | None) -> Metrics:
+    def of_group(self, row: GroupMetrics | None, scanned: bool | None) -> Metrics:
         """Outside a scan the row is the protected group's, however this run spelled it."""
+        if row is None:
+            return {}
         if scanned:
             return self.metrics.get((row.attribute, row.group), {})
         attribute = next((name for name, _ in self.metrics if name), None)  # the first
@@ -147,35 +149,22 @@ def as_rows(summary: Summary) -> pa.Table:
 
 def metrics_of(section: Any) -> dict[str, float]:
     """Its numbers, each named by its path: `ratio`, `median_chance.q_value`, `top_ratio.100`."""
-    return dict(_numbers(section, ""))
-
-
-def _numbers(value: Any, path: str) -> Iterator[tuple[str, float]]:
-    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
-        yield _FORMAT_1_NAMES.get(path, path), float(value)
-    elif is_dataclass(value):
-        for own, item in figures(value):
-            yield from _numbers(item, f"{path}.{own.name}".lstrip("."))
-    elif isinstance(value, dict) and all(isinstance(key, int) for key in value):
-        for key, item in value.items():
-            yield from _numbers(item, f"{path}.{key}")
+    return {
+        _FORMAT_1_NAMES.get(path, path): float(value)
+        for path, _, value in by_path(section)
+        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    }
 
 
 def compared(summary: Summary, earlier: Sequence[StoredRun], differing: list[str]) -> Summary:
     """The protected group's course over the comparable runs, and whether it got better."""
     row = summary.protected_row
-    runs = []
-    for run in earlier:
-        own = run.of_group(row, summary.scanned) if row else {}
-        runs.append(
-            EarlierRun(
-                run_date=run.date,
-                verdict=run.verdict,
-                pagerank_share=own.get("pagerank_share"),
-                phi=own.get("target_share"),
-                ratio=own.get("ratio"),
-            )
-        )
+
+    def course(day: str | None, verdict: Verdict | None, own: Metrics) -> EarlierRun:
+        share, phi, ratio = map(own.get, ("pagerank_share", "target_share", "ratio"))
+        return EarlierRun(run_date=day, verdict=verdict, pagerank_share=share, phi=phi, ratio=ratio)
+
+    runs = [course(run.date, run.verdict, run.of_group(row, summary.scanned)) for run in earlier]
     trend = Trend(differing_settings=differing or None)
     last = next((run for run in reversed(runs) if run.ratio is not None), None)
     if last and last.ratio is not None and summary.ratio is not None:
@@ -183,11 +172,5 @@ def compared(summary: Summary, earlier: Sequence[StoredRun], differing: list[str
         trend = replace(
             trend, previous_date=last.run_date, previous_ratio=last.ratio, direction=way
         )
-    this = EarlierRun(
-        run_date=summary.run_date,
-        verdict=summary.verdict,
-        pagerank_share=summary.pagerank_share,
-        phi=summary.phi,
-        ratio=summary.ratio,
-    )
+    this = course(summary.run_date, summary.verdict, metrics_of(row) if row else {})
     return Summary(history=[*runs, this], trend=trend)

@@ -1,9 +1,10 @@
 """All that a run reports, as `summary.json` stores it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from fairspark.results.declaration import Privacy, metric
+from fairspark.results.declaration import ATTRIBUTE, BY_ATTRIBUTE, PROTECTED, PUBLIC, metric
 from fairspark.results.sections.findings import Change, GapSources, Inferred, Personalized
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.input import InputCounts
@@ -19,9 +20,6 @@ from fairspark.results.sections.rankings import (
 from fairspark.results.sections.reweighting import Reweighting
 from fairspark.results.sections.solving import Solve
 from fairspark.results.sections.synthetic import Generated, StudyPoint
-
-PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
-ATTRIBUTE, BY_ATTRIBUTE = Privacy.ATTRIBUTE, Privacy.BY_ATTRIBUTE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,3 +124,6 @@ class Summary:
     def given(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if value is not None}
+
+
+AnySummary = Summary | Mapping[str, Any]  # the second is `result.summary`, or summary.json

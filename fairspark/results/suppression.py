@@ -1,6 +1,5 @@
 """The copy of a summary that may be passed on: it has only what is declared safe."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ from fairspark.results.declaration import Privacy, figures
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.monitoring import Suppression
 from fairspark.results.sections.rankings import SeedLists
-from fairspark.results.summary import Summary
+from fairspark.results.summary import AnySummary, Summary
 from fairspark.settings.monitoring import Monitoring
 
 NOT_SHOWN = "(not shown)"
@@ -20,39 +19,46 @@ _NAMING_NODES = "edge_filter", "node_filter"
 _NAMING_GROUPS = "targets", "bins"
 
 
-def suppress(summary: Summary) -> Summary:
+def suppress(whole: AnySummary) -> Summary:
     """Without the groups under `min_group_size`, and whatever would give them away.
 
     A withheld figure is None, as is NaN. A withheld group leaves a row with only its `attribute`,
     after all other rows. `suppression` says how many there are.
     """
-    summary = from_plain(Summary, to_plain(summary))
+    summary = from_plain(Summary, to_plain(whole))
     if summary.suppression:
         return summary
     settings = summary.settings or {}
     least = settings.get("min_group_size", Monitoring.min_group_size)
-    census = _census(summary, settings.get("group_column", ()))
+    census = _census(summary)
     sizes, withheld = census.sizes, census.withheld(least)
     first = next(iter(sizes), "")
     lost = summary.protected in withheld.get(first, ())
-    view = _View(withheld, first, group_withheld=lost, protected_withheld=lost)
+    shown = _Shown(withheld, first, group_withheld=lost, protected_withheld=lost)
     count = sum(map(len, withheld.values()))
     # A large protected group that only covers for a small one keeps its name.
     unnamed = lost and sizes[first][summary.protected or ""] < least
+    hidden = [*_NAMING_NODES, *(_NAMING_GROUPS if count else ())]
+    hidden += ["protected"] if unnamed else []
+    shown_sizes = {
+        attribute: {label: size for label, size in own.items() if label not in withheld[attribute]}
+        for attribute, own in sizes.items()
+    }
     safe = replace(
-        view.of_section(replace(summary, groups=None)),
+        shown.of_section(replace(summary, groups=None)),
         protected=None if unnamed else summary.protected,
-        groups=summary.groups and _rows(summary.groups, view),
-        group_sizes=summary.group_sizes and _shown_sizes(sizes, withheld),
-        settings=_settings(settings, count > 0, unnamed),
+        groups=summary.groups and _rows(summary.groups, shown),
+        group_sizes=summary.group_sizes and shown_sizes,
+        settings=settings | {name: NOT_SHOWN for name in hidden if settings.get(name)},
         suppression=Suppression(min_group_size=least, groups=count, protected=lost),
     )
     return _without_small_sets(safe, least)
 
 
-def _census(summary: Summary, group_columns: Sequence[str]) -> Census:
-    sizes: dict[str, Any] = {column: {} for column in group_columns} | (summary.group_sizes or {})
-    targets: dict[str, Any] = {}
+def _census(summary: Summary) -> Census:
+    columns = (summary.settings or {}).get("group_column", ())  # a scan's rows are out of order
+    sizes: dict[str, Sizes] = {column: {} for column in columns} | (summary.group_sizes or {})
+    targets: dict[str, dict[str, float]] = {}
     for row in summary.groups or []:
         sizes.setdefault(row.attribute, {})[row.group] = row.nodes
         targets.setdefault(row.attribute, {})[row.group] = row.target_share
@@ -60,7 +66,7 @@ def _census(summary: Summary, group_columns: Sequence[str]) -> Census:
 
 
 @dataclass(frozen=True)
-class _View:
+class _Shown:
     """What may be shown of the figures about one group."""
 
     withheld: Withheld
@@ -93,28 +99,15 @@ class _View:
         return self.of_section(value) if is_dataclass(value) else value
 
 
-def _rows(rows: list[GroupMetrics], view: _View) -> list[GroupMetrics]:
+def _rows(rows: list[GroupMetrics], shown: _Shown) -> list[GroupMetrics]:
     """The withheld come last, since a row's place among sorted labels would hint at its name."""
-    shown = [
-        replace(view, attribute=row.attribute, group_withheld=False).of_section(row)
+    kept = [
+        replace(shown, attribute=row.attribute, group_withheld=False).of_section(row)
         for row in rows
-        if row.group not in view.withheld[row.attribute]
+        if row.group not in shown.withheld[row.attribute]
     ]
-    blank = [GroupMetrics(attribute=name) for name, labels in view.withheld.items() for _ in labels]
-    return shown + blank
-
-
-def _shown_sizes(sizes: Mapping[str, Sizes], withheld: Withheld) -> dict[str, dict[str, int]]:
-    return {
-        attribute: {label: size for label, size in own.items() if label not in withheld[attribute]}
-        for attribute, own in sizes.items()
-    }
-
-
-def _settings(settings: dict[str, Any], any_withheld: bool, unnamed: bool) -> dict[str, Any]:
-    names = [*_NAMING_NODES, *(_NAMING_GROUPS if any_withheld else ())]
-    names += ["protected"] if unnamed else []
-    return settings | {name: NOT_SHOWN for name in names if settings.get(name)}
+    blank = [GroupMetrics(attribute=name) for name, own in shown.withheld.items() for _ in own]
+    return kept + blank
 
 
 def _without_small_sets(summary: Summary, least: int) -> Summary:

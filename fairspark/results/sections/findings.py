@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from fairspark.results.declaration import Privacy, metric
+from fairspark.results.declaration import PROTECTED, PUBLIC, metric
 from fairspark.results.sections.groups import Chance
-
-PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,10 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from fairspark.results.declaration import Privacy, metric
-
-PUBLIC, GROUP, PROTECTED = Privacy.PUBLIC, Privacy.GROUP, Privacy.PROTECTED
-BY_GROUP = Privacy.BY_GROUP
+from fairspark.results.declaration import BY_GROUP, GROUP, PROTECTED, PUBLIC, metric
 
 SIGNIFICANCE = 0.05  # a gap is beyond chance if its q-value is at most this
 
@@ -29,15 +26,15 @@ class GroupMetrics:
     labels: list[str] | None = metric("An intersection's label in each of those.", GROUP)
     bin: int | None = metric("Its place from 0, if the group is a range of numbers.", GROUP)
 
-    # Every job measures these.
-    nodes: int | None = metric("How many nodes it has.", GROUP)
-    population_share: float | None = metric("Its share of the labelled nodes.", GROUP)
-    target_share: float | None = metric("The share that it is owed.", GROUP)
-    pagerank_share: float | None = metric("Its share of the labelled nodes' PageRank.", GROUP)
-    ratio: float | None = metric("That share over the target.", GROUP)
-    difference: float | None = metric("That share less the target.", GROUP)
-    lowest_share: float | None = metric("Its share if no unlabelled node belongs to it.", GROUP)
-    highest_share: float | None = metric("Its share if every unlabelled node does.", GROUP)
+    # Every job measures these. Only in a withheld group's row are they None.
+    nodes: int = metric("How many nodes it has.", GROUP)
+    population_share: float = metric("Its share of the labelled nodes.", GROUP)
+    target_share: float = metric("The share that it is owed.", GROUP)
+    pagerank_share: float = metric("Its share of the labelled nodes' PageRank.", GROUP)
+    ratio: float = metric("That share over the target.", GROUP)
+    difference: float = metric("That share less the target.", GROUP)
+    lowest_share: float = metric("Its share if no unlabelled node belongs to it.", GROUP)
+    highest_share: float = metric("Its share if every unlabelled node does.", GROUP)
     chance_low: float | None = metric("Random labels give a lower ratio once in 40 times.", GROUP)
     chance_high: float | None = metric("They give a higher ratio once in 40 times.", GROUP)
     p_value: float | None = metric("How often they give so large a gap, either way.", GROUP)
@@ -122,6 +119,12 @@ class GroupMetrics:
     )
 
     @property
+    def chance(self) -> Chance:
+        """What chance gives for `ratio`, in the form that the other ratios have."""
+        ends = {"low": self.chance_low, "high": self.chance_high}
+        return Chance(**ends, p_value=self.p_value, q_value=self.q_value)
+
+    @property
     def beyond_chance(self) -> bool:
         return self.q_value is not None and self.q_value <= SIGNIFICANCE
 
@@ -142,4 +145,9 @@ class GroupMetrics:
     def falls_short(self) -> bool:
         """Whether it gets less than its target, by more than chance explains."""
         is_tested = self.q_value is not None
-        return is_tested and not self.could_be_chance and (self.ratio or 0) < 1
+        return is_tested and not self.could_be_chance and self.ratio < 1
+
+
+def worst_first_key(row: GroupMetrics) -> tuple[bool, float]:
+    """Groups that fall short beyond chance come first, and then the lowest ratios."""
+    return not row.falls_short, row.ratio

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from fairspark.results.declaration import Privacy, metric
-
-PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
+from fairspark.results.declaration import PROTECTED, PUBLIC, metric
 
 Verdict = Literal["none", "pass", "warn", "undefined", "fail"]
 Direction = Literal["better", "worse", "same"]

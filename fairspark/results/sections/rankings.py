@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairspark.results.declaration import Privacy, metric
-
-PUBLIC, PROTECTED, ATTRIBUTE = Privacy.PUBLIC, Privacy.PROTECTED, Privacy.ATTRIBUTE
+from fairspark.results.declaration import ATTRIBUTE, PROTECTED, PUBLIC, metric
 
 _LOSS = "The sum of squared differences from PageRank."
 _BOUND = "The least loss of any fair scores."
