@@ -1,75 +1,33 @@
-"""The geometry of the figures, in percentages: a figure stretches, and its text does not."""
+"""Bars, violins and line plots as SVG.
+
+Places are percentages, so a chart stretches and its text does not. Users' labels stay in HTML
+beside the drawings, where they wrap.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from fairspark.report.markup import Content, Html, label, tag
+from fairspark.report.wording import number, points
 
 # Okabe and Ito's colours, which readers with any colour vision tell apart.
-RED, BLUE, GREEN, PINK, ORANGE, SKY = (
-    "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
-)  # fmt: skip
+RED, BLUE, GREEN = "#d55e00", "#0072b2", "#009e73"
+PINK, ORANGE, SKY = "#cc79a7", "#e69f00", "#56b4e9"
 INK, GREY = "#1f2933", "#7b8794"
-DASHES = ("", "8 3", "2 3", "8 3 2 3", "4 4")
-
-Point = tuple[float, float | None]
+DASHES = "", "8 3", "2 3", "8 3 2 3", "4 4"
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     title: str
     low: float
     high: float
-    ticks: dict[float, str]
+    ticks: Mapping[float, str]
 
     def at(self, value: float) -> float:
         """From 0 to 100. A value beyond an end of the axis is put there."""
         return round(100 * min(1, max(0, (value - self.low) / (self.high - self.low))), 2)
-
-
-@dataclass(frozen=True)
-class Line:
-    name: str
-    points: Sequence[Point]  # a gap where there is no value
-    colour: str
-    dash: str = ""
-    is_guide: bool = False
-
-    @property
-    def stretches(self) -> list[list[tuple[float, float]]]:
-        runs = groupby(self.points, lambda point: point[1] is not None)
-        return [[(x, y) for x, y in run if y is not None] for known, run in runs if known]
-
-
-@dataclass(frozen=True)
-class Shape:
-    points: Sequence[tuple[float, float]]
-    colour: str
-
-
-@dataclass(frozen=True)
-class Bar:
-    name: str
-    text: str  # its value in words
-    value: float
-    colour: str = BLUE
-    start: float = 0
-    mark: float | None = None  # what it is compared with
-    band: tuple[float, float] | None = None  # where chance would end it
-    badge: str = ""
-    is_bold: bool = False
-
-
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    x: Axis
-    y: Axis
-    lines: list[Line]
-    shapes: list[Shape] = field(default_factory=list)
-
-    def path(self, points: Iterable[tuple[float, float]]) -> str:
-        return " ".join(f"{self.x.at(x):g},{100 - self.y.at(y):.4g}" for x, y in points)
 
 
 # The same in every report, so that a small gap looks small.
@@ -95,35 +53,145 @@ def share_axis(title: str, values: Iterable[float | None]) -> Axis:
     return round_axis(title, values, lambda share: f"{100 * share:g}%")
 
 
-def points_axis(differences: Iterable[float]) -> Axis:
-    """For differences between shares, on either side of 0."""
-    return round_axis("", [0, *differences], lambda value: f"{100 * value:+g}" if value else "0")
+class Bar(NamedTuple):
+    name: str
+    text: str  # its value in words
+    value: float
+    colour: str = BLUE
+    start: float = 0
+    mark: float | None = None  # what it is compared with
+    band: tuple[float, float] | None = None  # where chance would end it
+    badge: str = ""
+    is_bold: bool = False
 
 
-def signed_bar(name: str, difference: float, text: str) -> Bar:
-    return Bar(name, text, difference, RED if difference < 0 else BLUE, mark=0)
+def bars(rows: Iterable[Bar], axis: Axis = WHOLE_AXIS) -> Html:
+    def span(kind: str, ends: Iterable[float], inset: int, **style: str) -> Html:
+        left, right = sorted(map(axis.at, ends))
+        width = f"{right - left:.2f}%"
+        return tag(kind, x=f"{left}%", width=width, y=inset, height=18 - 2 * inset, **style)
+
+    def drawn(bar: Bar) -> Html:
+        name = tag("b" if bar.is_bold else "span", label(bar.name))
+        badge = tag("span.badge", bar.badge) if bar.badge else None
+        track = span("rect.track", (axis.low, axis.high), 4)
+        band = span("rect.band", bar.band, 0) if bar.band else None
+        filled = span("rect.bar", (bar.start, bar.value), 4, fill=bar.colour)
+        strip = _strip(18, track, band, filled, _mark(bar.mark, axis))
+        return _row([name, " ", badge], bar.text, strip)
+
+    return tag("div.bars", map(drawn, rows), _ruler(axis))
 
 
-def named_axis(title: str, names: Sequence[str], most: int = 12) -> Axis:
-    """Places 0, 1, 2 and so on, of which at most so many are named, the last among them."""
-    places = range(len(names) - 1, -1, -math.ceil(len(names) / most))
-    return Axis(title, -0.5, len(names) - 0.5, {place: names[place] for place in places})
+def parts_of_a_sum(parts: Mapping[str, float], total_name: str, total: float) -> Html:
+    """Differences between shares, on either side of 0, and then what they add up to."""
+    rows = [
+        Bar(name, points(by), by, RED if by < 0 else BLUE, mark=0) for name, by in parts.items()
+    ]
+    rows.append(Bar(total_name, points(total), total, INK, mark=0, is_bold=True))
+    values = [0, *parts.values(), total]
+    return bars(rows, round_axis("", values, lambda tick: f"{100 * tick:+g}" if tick else "0"))
 
 
-def short(count: float) -> str:
-    power = min(3, int(math.log10(max(count, 1))) // 3)
-    return f"{count / 1000**power:g}{('', 'k', 'M', 'B')[power]}"
+class Violin(NamedTuple):
+    """Two histograms over the shares from 0 to 1, back to back."""
+
+    name: str
+    text: str
+    upper: Sequence[int]
+    lower: Sequence[int]
 
 
-def level(name: str, value: float, x: Axis, colour: str = INK, dash: str = "4 4") -> Line:
+def violins(rows: Iterable[Violin], mark: float, upper_colour: str = BLUE) -> Html:
+    def half(counts: Sequence[int], side: int, colour: str) -> Html:
+        bins, peak = len(counts), max(*counts, 1)
+        outline = (f"{(at + 0.5) / bins:g},{side * n / peak:.3f}" for at, n in enumerate(counts))
+        return tag("polygon", points=f"0,0 {' '.join(outline)} 1,0", fill=colour)
+
+    def drawn(row: Violin) -> Html:
+        halves = half(row.upper, -1, upper_colour), half(row.lower, 1, BLUE)
+        stretched = tag("svg", halves, viewBox="0 -1 1 2", preserveAspectRatio="none")
+        middle = tag("line.grid", x2="100%", y1="50%", y2="50%")
+        strip = _strip(48, middle, stretched, _mark(mark, WHOLE_AXIS))
+        return _row(label(row.name), row.text, strip)
+
+    return tag("div.bars", map(drawn, rows), _ruler(WHOLE_AXIS))
+
+
+def _strip(height: int, *content: Content) -> Html:
+    return tag("svg", content, width="100%", height=height, aria_hidden="true")
+
+
+def _row(name: Content, text: str, drawing: Html) -> Html:
+    return tag("div.row", tag("div.caption", tag("span", name), tag("span.value", text)), drawing)
+
+
+def _mark(value: float | None, axis: Axis) -> Html | None:
+    if value is None:
+        return None
+    return tag("line.mark", x1=f"{axis.at(value)}%", x2=f"{axis.at(value)}%", y2="100%")
+
+
+def _ruler(axis: Axis) -> Html:
+    anchors = {axis.low: "start", axis.high: "end"}
+    ticks = (
+        tag("text", name, x=f"{axis.at(value)}%", y=13, text_anchor=anchors.get(value, "middle"))
+        for value, name in axis.ticks.items()
+    )
+    return _strip(18, ticks)
+
+
+class Line(NamedTuple):
+    name: str
+    points: Sequence[tuple[float, float | None]]  # the line breaks where there is no value
+    colour: str
+    dash: str = ""
+    is_guide: bool = False  # thinner, and without dots
+
+
+def level(name: str, value: float, x: Axis, colour: str = GREY, dash: str = "4 4") -> Line:
     return Line(name, [(x.low, value), (x.high, value)], colour, dash, is_guide=True)
 
 
-def outline(histogram: Sequence[int]) -> list[tuple[float, float]]:
-    """Half a violin over the shares from 0 to 1: pairs of a share and a width of at most 1."""
-    filled = [index for index, count in enumerate(histogram) if count]
-    if not filled:
-        return []
-    bins, first, last, peak = len(histogram), filled[0], filled[-1], max(histogram)
-    widths = [((index + 0.5) / bins, histogram[index] / peak) for index in range(first, last + 1)]
-    return [(first / bins, 0), *widths, ((last + 1) / bins, 0)]
+def plot(x: Axis, y: Axis, lines: Sequence[Line], height: int = 220) -> Html:
+    """The first line is drawn on top."""
+    legend = tag("ul.legend", (tag("li", _sample(line), line.name) for line in lines))
+    content = _grid(x, y), (_traced(line, x, y) for line in reversed(lines))
+    described = f"{y.title} against {x.title.lower()}"
+    drawing = tag("svg", content, role="img", aria_label=described, width="100%", height=height)
+    titles = tag("div.axis", y.title), tag("div.axis.across", x.title)
+    return tag("div", legend, titles[0], tag("div.plot", drawing), titles[1])
+
+
+def _stroke(line: Line, **ends: object) -> Html:
+    style = {"stroke": line.colour, "stroke_dasharray": line.dash or None}
+    return tag("line", **ends, **style, stroke_width=1.25 if line.is_guide else 2)
+
+
+def _sample(line: Line) -> Html:
+    stroke = _stroke(line, x2=28, y1=5, y2=5) if len(line.points) > 1 else None
+    dot = None if line.is_guide else tag("circle", cx=14, cy=5, r=3, fill=line.colour)
+    return tag("svg", stroke, dot, width=28, height=10, aria_hidden="true")
+
+
+def _grid(x: Axis, y: Axis) -> Iterator[Html]:
+    for value, name in y.ticks.items():
+        height = f"{100 - y.at(value):.2f}%"
+        yield tag("line.grid", x2="100%", y1=height, y2=height)
+        yield tag("text", name, x=-8, y=height, dy=4, text_anchor="end")
+    for value, name in x.ticks.items():
+        yield tag("text", name, x=f"{x.at(value)}%", y="100%", dy=18, text_anchor="middle")
+
+
+def _traced(line: Line, x: Axis, y: Axis) -> Iterator[Html]:
+    places = [
+        None if value is None else (f"{x.at(at)}%", f"{100 - y.at(value):.2f}%")
+        for at, value in line.points
+    ]
+    for start, end in pairwise(places):
+        if start and end:
+            yield _stroke(line, x1=start[0], y1=start[1], x2=end[0], y2=end[1])
+    for place, (_, value) in zip(places, line.points, strict=True):
+        if place and not line.is_guide:
+            tip = tag("title", f"{line.name}: {number(value)}")
+            yield tag("circle", tip, cx=place[0], cy=place[1], r=3, fill=line.colour)

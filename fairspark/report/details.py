@@ -1,56 +1,76 @@
 """The figures behind the finding, for a reader who has to check or defend it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from fairspark.report import charts
-from fairspark.report.charts import Bar, Line, Plot, level, named_axis, share_axis, short
-from fairspark.report.drawing import plots, violins
-from fairspark.report.markup import Html, facts, fold, label, note, table, tag
+from fairspark.report.charts import Bar, Violin, bars, violins
+from fairspark.report.markup import Html, figure, fold, html, label, note, panels, table, tag
 from fairspark.report.view import Group, View
 from fairspark.report.wording import MISSING, number, percent, times
+from fairspark.results.declaration import by_path
+from fairspark.results.suppression import NOT_SHOWN
 
-_LETTERS_FROM = 24  # characters in the headings of the table of flows
+# Any other text may name a node, as a filter does, or a path like egos/1234.csv.
+_SAFE_SETTINGS = {
+    "protected", "targets", "method", "compare", "compare_phi", "objective", "action", "gains",
+    "acceptance", "baselines", "top_k", "hops", "encoding", "bad_rows", "graph_name", "run_date",
+    "sizes", "homophily", "controls", "bins", "gate_on", "engine",
+}  # fmt: skip
+_CHANCE = (
+    "A chance range holds the middle 95% of the ratios that a group would have if the labels were "
+    "handed out at random. p is how often that gives so large a gap, and q corrects p for the "
+    "number of groups (Benjamini and Hochberg). A gap is beyond chance if q is at most 0.05. A "
+    "group that is one tight community varies more than a random one, so for it the range is too "
+    "narrow."
+)
 
 
 def folds(view: View) -> Iterator[Html]:
-    groups = view.in_detail
+    summary, groups = view.summary, view.in_detail
     if view.worst_first:
         tables = (group_table(own) for own in view.by_attribute.values() if own)
-        overall = {
-            "Inequality of all scores (Gini)": times(view.summary.gini),
-            "Assortativity (0 is neutral)": times(view.summary.assortativity),
-        }
-        yield fold("Every group's figures", tables, facts(overall))
-    if any(group.metrics.top_share for group in groups):
-        how = "Each group's share of the 10 best-ranked accounts, of the best 100, and so on."
-        yield fold("Who is at the top", note(how), plots(_top_plots(groups), 150))
-    if view.protected and view.protected.metrics.protected_share_histogram:
-        yield fold("What each account sees", _personal_shares(view, view.protected))
-    if any(group.metrics.mass_to for group in groups):
-        yield fold("Where each group's rank flows", _flows(groups))
-    if view.summary.solves:
-        yield fold("How sure the figures are", _certainty(view))
+        is_tested = view.worst_first[0].q_value is not None
+        yield fold("Every group", note(_CHANCE) if is_tested else None, tables)
+    if any(group.top_share for group in groups):
+        how = "A group's share of the best-ranked accounts. The mark is its target."
+        yield fold("Who is at the top", note(how), panels(map(_top, groups)))
+    if view.protected and view.protected.protected_share_histogram:
+        yield fold("What each account sees", _personal_shares(groups, view.protected))
+    if any(group.mass_to for group in groups):
+        how = (
+            "Where the visits that start in one group end up, returns to the start included. The "
+            "marks are the targets. What is short of 100% goes to accounts that are not shown."
+        )
+        yield fold("Where each group's rank flows", note(how), panels(_flows(groups)))
+    if groups:
+        yield fold("All figures of the main groups", _declared({g.name: g for g in groups}))
+    for attribute, sizes in (summary.group_sizes or {}).items():
+        counts = table({"Group": [*sizes], "Accounts": [*map(number, sizes.values())]})
+        yield fold(f"Accounts by {attribute}", counts if sizes else note("All are withheld."))
+    if summary.input:
+        yield fold("What was counted", _declared({"Value": summary.input}))
+    yield fold("All other figures", _declared({"Value": replace(summary, input=None)}))
+    yield fold("Settings", _settings(view))
 
 
 def group_table(groups: list[Group]) -> Html:
-    rows = [group.metrics for group in groups]
-    ranges = [f"{times(row.chance_low)} to {times(row.chance_high)}" for row in rows]
+    ranges = [f"{times(group.chance_low)} to {times(group.chance_high)}" for group in groups]
     return table(
         {
             "Group": [group.name for group in groups],
-            "Accounts": [number(row.nodes) for row in rows],
-            "Target": [percent(row.target_share) for row in rows],
-            "PageRank": [percent(row.pagerank_share) for row in rows],
-            "Ratio": [times(row.ratio, 3) for row in rows],
+            "Accounts": [number(group.nodes) for group in groups],
+            "Target": [percent(group.target_share) for group in groups],
+            "PageRank": [percent(group.pagerank_share) for group in groups],
+            "Ratio": [times(group.ratio, 3) for group in groups],
             "Chance range": [MISSING if MISSING in text else text for text in ranges],
-            "p": [_probability(row.p_value) for row in rows],
-            "q": [_probability(row.q_value) for row in rows],
-            "Without top 1%": [times(row.trimmed_ratio) for row in rows],
-            "Median": [times(row.median_ratio) for row in rows],
-            "Adjusted": [times(row.adjusted_ratio) for row in rows],
-            "Own score": [times(row.score_ratio) for row in rows],
-            "Links in, each": [number(row.mean_in_degree) for row in rows],
-            "Gini": [times(row.gini) for row in rows],
+            "p": [_probability(group.p_value) for group in groups],
+            "q": [_probability(group.q_value) for group in groups],
+            "Without top 1%": [times(group.trimmed_ratio) for group in groups],
+            "Median": [times(group.median_ratio) for group in groups],
+            "Adjusted": [times(group.adjusted_ratio) for group in groups],
+            "Own score": [times(group.score_ratio) for group in groups],
+            "Links in, each": [number(group.mean_in_degree) for group in groups],
+            "Gini": [times(group.gini) for group in groups],
         }
     )
 
@@ -59,81 +79,67 @@ def _probability(value: float | None) -> str:
     return "< 0.001" if value is not None and value < 0.001 else times(value, 3)
 
 
-def _top_plots(groups: list[Group]) -> list[Plot]:
-    """For each group, its share of the top k as k grows to the whole graph."""
-    drawn = []
-    for group in groups:
-        top, fair = group.metrics.top_share or {}, group.metrics.fair_top_share
-        x = named_axis("Size of the top", [*map(short, top), "all"])
-        lines = [Line("PageRank", list(enumerate([*top.values(), group.population])), charts.INK)]
-        if fair:
-            points = list(enumerate([*fair.values(), group.population]))
-            lines.append(Line("Fair ranking", points, charts.GREEN, charts.DASHES[1]))
-        drawn.append((group.name, x, [*lines, level("Target", group.target, x, charts.GREY)]))
-    shares = [share for *_, lines in drawn for line in lines for _, share in line.points]
-    y = share_axis("Share of the top", [0, *shares])
-    return [Plot(name, x, y, lines) for name, x, lines in drawn]
+def _top(group: Group) -> Html:
+    rows = (
+        Bar(f"The top {k:,}", percent(share), share or 0, mark=group.target_share)
+        for k, share in (group.top_share or {}).items()
+    )
+    return figure(label(group.name), "", bars(rows))
 
 
-def _personal_shares(view: View, protected: Group) -> Iterator[Html]:
+def _personal_shares(groups: list[Group], protected: Group) -> Iterator[Html]:
     yield note(
         "Follow links at random from one account: its personalized share is the part of those "
         f"visits that goes to accounts with {protected.quoted_name}. A shape is thick where many "
-        "of a group's accounts lie, and the dot is their mean. If all saw a fair mix, every shape "
-        "would sit on the mark."
+        "of a group's accounts lie. If all saw a fair mix, every shape would sit on the mark."
     )
-    yield violins(
-        (Bar(group.name, f"mean {percent(mean)}", mean, mark=protected.target), histogram)
-        for group in view.in_detail
-        if (mean := group.metrics.mean_protected_share) is not None
-        and (histogram := group.metrics.protected_share_histogram)
+    rows = (
+        Violin(group.name, f"mean {percent(group.mean_protected_share)}", counts, counts)
+        for group in groups
+        if (counts := group.protected_share_histogram)
     )
-    if personal := view.summary.personalized:
-        distances = {
-            "The average account's distance from the target": personal.mean_absolute_gap,
-            "Wasserstein distance between members and others": personal.wasserstein,
-        }
-        yield facts({name: percent(distance) for name, distance in distances.items()})
+    yield violins(rows, protected.target_share)
 
 
 def _flows(groups: list[Group]) -> Iterator[Html]:
-    yield note(
-        "A row shows where the visits that start in one group end up, returns to the start "
-        "included. What a row lacks of 100% goes to accounts that are not shown."
-    )
-    labels = [group.metrics.group for group in groups]
-    is_lettered = max(map(len, labels)) * len(labels) > _LETTERS_FROM
-    headings = list("ABCDEFGH"[: len(labels)]) if is_lettered else labels
-    rows = [tag("tr", tag("th", "From ↓ to →"), (tag("th", label(text)) for text in headings))]
-    for heading, group in zip(headings, groups, strict=True):
-        name = tag("th", tag("b", f"{heading} ") if is_lettered else None, label(group.name))
-        masses = ((group.metrics.mass_to or {}).get(to) or 0 for to in labels)
-        cells = (
-            tag("td", f"{m:.0%}", style=f"background:rgba(86,180,233,{m:.2f})") for m in masses
-        )
-        rows.append(tag("tr", name, cells))
-    targets = (tag("td", f"{group.target:.0%}") for group in groups)
-    yield tag("table.flow", rows, tag("tr.aim", tag("th", "Target"), targets))
+    for source in groups:
+        masses = ((to, (source.mass_to or {}).get(to.group) or 0) for to in groups)
+        rows = (Bar(f"To {to.name}", percent(m), m, mark=to.target_share) for to, m in masses)
+        yield figure(["From ", label(source.name)], "", bars(rows))
 
 
-def _certainty(view: View) -> Iterator[Html]:
-    summary = view.summary
-    if any(group.metrics.p_value is not None for group in view.worst_first):
-        yield note(
-            "A chance range holds the middle 95% of the ratios that a group would have if the "
-            "labels were handed out at random. p is how often that gives so large a gap, and q "
-            "corrects p for the number of groups (Benjamini and Hochberg). A gap is beyond chance "
-            "if q is at most 0.05. A group that is one tight community varies more than a random "
-            "one, so for it the range is too narrow."
-        )
-    yield note(
-        "The errors below are those of the arithmetic alone. They are no confidence interval, and "
-        "say nothing of chance or of mistakes in the data."
-    )
-    errors = {
-        f"Error of the solve: {solve.name}": solve.error_bound for solve in summary.solves or []
+def _declared(sections: Mapping[str, object]) -> Html:
+    """A column for each section, and a row for each of its figures, with the declared meaning."""
+    rows: dict[str, dict[str, str]] = {}
+    for heading, section in sections.items():
+        for path, metric, value in by_path(section):
+            name = html([tag("code", path), " ", metric.meaning.replace("`", "")])
+            rows.setdefault(name, {})[heading] = _text(value)
+    columns = {
+        heading: [row.get(heading, MISSING) for row in rows.values()] for heading in sections
     }
-    errors = {"Error of the group's share": summary.error_bound} | errors
-    yield facts(
-        {name: f"at most {error:.1e}" for name, error in errors.items() if error is not None}
-    )
+    return tag("div.listing", table({"Key and meaning": [*rows], **columns}))
+
+
+def _settings(view: View) -> Iterator[Html]:
+    shown = {
+        name.replace("_", "-"): _setting(name, value)
+        for name, value in view.settings.items()
+        if value is not None and value is not False and value != []
+    }
+    yield note("Paths and filters can name accounts, so they are only in summary.json.")
+    yield tag("div.listing", table({"Setting": [*shown], "Value": [*shown.values()]}))
+
+
+def _setting(name: str, value: object) -> str:
+    if value is True:
+        return "yes"
+    if isinstance(value, int | float) or name in _SAFE_SETTINGS or name.endswith("_column"):
+        return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return NOT_SHOWN
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return number(value) if isinstance(value, int | float) else str(value)

@@ -38,9 +38,13 @@ def label(text: str) -> Html:
     return tag("bdi", text)
 
 
-def section(anchor: str, title: str, how_to_read: Content, *content: Content) -> Html:
-    how = tag("p.how", how_to_read) if how_to_read else None
-    return tag("section", tag("h2", title), how, content, id=anchor)
+def figure(title: Content, how_to_read: str, *content: Content) -> Html:
+    return tag("figure", tag("h3", title), note(how_to_read) if how_to_read else None, content)
+
+
+def panels(figures: Content) -> Html:
+    """Side by side, if the screen is wide enough."""
+    return tag("div.panels", figures)
 
 
 def fold(title: str, *content: Content) -> Html:
@@ -52,16 +56,10 @@ def note(text: Content) -> Html:
     return tag("p.note", text)
 
 
-def facts(values: Mapping[str, str]) -> Html:
-    """Named values, without those that are missing."""
-    known = ((name, value) for name, value in values.items() if value != MISSING)
-    return tag("dl.facts", (tag("div", tag("dt", label(n)), tag("dd", label(v))) for n, v in known))
-
-
 def table(columns: Mapping[str, Sequence[str]]) -> Html:
     """Columns by their headings, without the empty ones. The first names the rows."""
     filled = {name: cells for name, cells in columns.items() if set(cells) != {MISSING}}
-    heading = tag("tr", (tag("th", name) for name in filled))
+    heading = tag("tr", (tag("th", label(name)) for name in filled))
     rows = (
         tag("tr", tag("th", label(name)), (tag("td", cell) for cell in cells))
         for name, *cells in zip(*filled.values(), strict=True)

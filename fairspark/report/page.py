@@ -1,13 +1,15 @@
 """The report: one HTML file that needs nothing else, drawn from the summary alone."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
-from fairspark.report.finding import TOPICS, Finding, find
-from fairspark.report.markup import Html, fold, html, label, note, section, tag
-from fairspark.report.topics import details, gap, inputs, synthetic
-from fairspark.report.view import MOST_IN_DETAIL, AnySummary, View
-from fairspark.report.wording import printable
+from fairspark.report import details
+from fairspark.report.finding import Answer, Finding, find
+from fairspark.report.markup import Html, fold, html, label, note, panels, tag
+from fairspark.report.topics.gap import overview
+from fairspark.report.view import MOST_IN_DETAIL, View
+from fairspark.results.summary import AnySummary, Summary
 
 REPORT = "report.html"
 
@@ -35,16 +37,19 @@ _PRIMER = (
 def render(summary: AnySummary) -> str:
     """The whole of report.html."""
     view = View(summary)
-    title, about = _title(view), view.about(view.protected)
+    title, found = _title(view.summary), find(view)
     style = Html(files("fairspark.report").joinpath("style.css").read_text("utf-8"))
     head = tag("head", _HEAD, tag("title", " · ".join(title)), tag("style", style))
     body = tag(
         "main",
-        tag("header", _first_screen(view, title)),
-        note(f"Below, “the group” means accounts with {about}.") if about else None,
-        (topic.sections(view) for topic in (synthetic, *TOPICS)),
-        section("details", "Details", None, details.folds(view), inputs.folds(view)),
-        tag("footer", _footer(view)),
+        tag("header", _first_screen(view, title, found)),
+        (
+            tag("section", tag("h2", question), panels(figures), id=_anchor(question))
+            for question, _, figures in found.answers
+            if figures
+        ),
+        tag("section", tag("h2", "Details"), details.folds(view), id="details"),
+        tag("footer", _footer(view.summary)),
     )
     return f"<!doctype html>\n{tag('html', head, tag('body', body), lang='en')}\n"
 
@@ -65,39 +70,42 @@ def summary_html(summary: AnySummary) -> str:
     )
 
 
-def _title(view: View) -> list[str]:
-    summary = view.summary
+def _title(summary: Summary) -> list[str]:
     name = None if summary.graph_name == "graph" else summary.graph_name  # the default
     return [part for part in (_TITLES.get(summary.job or ""), name, summary.run_date) if part]
 
 
-def _first_screen(view: View, title: list[str]) -> Iterator[Html]:
-    found, verdict = find(view), view.summary.verdict or "none"
+def _anchor(question: str) -> str:
+    return "-".join(re.findall(r"\w+", question.lower()))
+
+
+def _first_screen(view: View, title: list[str], found: Finding) -> Iterator[Html]:
+    verdict = view.summary.verdict or "none"
     badge = None if verdict == "none" else tag(f"span.verdict.{verdict}", verdict)
     yield tag("p.kicker", title[:1], ([" · ", label(part)] for part in title[1:]), badge)
-    headline, *rest = map(printable, found.opening)
-    yield tag("h1", headline)
-    yield html(tag("p.lead", line) for line in rest)
-    first, further = found.verdict[:2], found.verdict[2:]
-    yield tag("p.lead", printable(" ".join(first)))
-    if further:
-        yield fold("More about the verdict", (tag("p.lead", printable(line)) for line in further))
+    yield tag("h1", found.opening[0])
+    yield html(tag("p.lead", line) for line in [*found.opening[1:], " ".join(found.verdict[:2])])
+    if further := found.verdict[2:]:
+        yield fold("More about the verdict", (tag("p.lead", line) for line in further))
     has_scores = view.summary.study or view.summary.solves
     primer = tag("p.primer", tag("b", "PageRank"), _PRIMER) if has_scores else None
-    yield tag("div.opening", _answers(found), tag("aside", gap.overview(view), primer))
+    yield tag("div.opening", _answers(found.answers), tag("aside", overview(view), primer))
+    if view.protected and view.leading is not view.protected:
+        yield note(f"Below, “the group” means accounts with {view.protected.quoted_name}.")
 
 
-def _answers(found: Finding) -> Html | None:
+def _answers(answers: Sequence[Answer]) -> Html | None:
     rows = []
-    for question, sentences in found.answers:
-        conclusion, *rest = map(printable, sentences)
-        said = tag("dd", tag("b", conclusion), " ", " ".join(rest))
-        rows.append(tag("div", tag("dt", printable(question)), said))
+    for question, said, figures in answers:
+        if said:
+            asked = tag("a", question, href=f"#{_anchor(question)}") if figures else question
+            answer = tag("dd", tag("b", said[0]), " ", " ".join(said[1:]))
+            rows.append(tag("div", tag("dt", asked), answer))
     return tag("dl.answers", rows) if rows else None
 
 
-def _footer(view: View) -> str:
-    versions, seconds = view.summary.versions or {}, view.summary.seconds or {}
+def _footer(summary: Summary) -> str:
+    versions, seconds = summary.versions or {}, summary.seconds or {}
     made = f"fairspark {versions.get('fairspark', '')}".strip()
     made += f" on Spark {versions['spark']}" if versions.get("spark") else ""
     made += f", {seconds['total']:,.1f} s" if "total" in seconds else ""

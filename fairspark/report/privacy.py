@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairspark.results.conversion import from_plain, to_plain
-from fairspark.results.summary import Summary
+from fairspark.results.conversion import to_plain
 from fairspark.results.suppression import suppress
 
 _HEADLINE = (
@@ -30,7 +29,7 @@ def suppressed(summary: Mapping[str, Any]) -> dict[str, Any]:
     - `suppression` says how many groups are suppressed, and whether the protected one is.
     - Filters, which may name nodes, read "(not shown)" in `settings`.
     """
-    safe = to_plain(suppress(from_plain(Summary, summary)))
+    safe = to_plain(suppress(summary))
     if rows := safe.get("groups"):
         blank = dict.fromkeys(key for row in summary["groups"] for key in row)
         safe["groups"] = [blank | row | {"suppressed": "group" not in row} for row in rows]

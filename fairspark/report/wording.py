@@ -1,26 +1,10 @@
 """Numbers and labels as a reader sees them. What has no value is a dash."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
 MISSING = "-"
-
-
-class Answer(NamedTuple):
-    """To one of a reader's questions. The first sentence is the conclusion."""
-
-    question: str
-    sentences: list[str]
-
-
-def answer(question: str, sentences: Iterable[str], about: str = "") -> list[Answer]:
-    """No answer if there is nothing to say. It opens with the group that it is `about`, if any."""
-    said = list(sentences)
-    if said and about:
-        said[0] = f"For {about}, {said[0][0].lower()}{said[0][1:]}"
-    return [Answer(question, said)] if said else []
 
 
 def decimal(value: float) -> str:

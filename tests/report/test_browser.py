@@ -55,12 +55,13 @@ def test_a_report_opens_offline_and_fits_the_screen(browser, pages, tmp_path, na
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate(BEYOND_THE_SCREEN) == []
-    assert page.locator(".plot > svg").count() >= 8
+    assert page.locator(".plot > svg").count() == 2
+    assert page.locator(".bars").count() >= 6
 
 
 @pytest.mark.parametrize(
     ("name", "places"),
-    [("audit", ["#shares", "#causes", "#details"]), ("notebook", ["table"])],
+    [("audit", ["#which-groups-fall-short", "#why", "#details"]), ("notebook", ["table"])],
 )
 def test_labels_stay_text(browser, pages, tmp_path, name, places):
     page = opened(browser, pages[name], tmp_path, 1200)

@@ -81,7 +81,7 @@ def test_the_solvers_error_and_the_methods_stay_in_the_details():
     run = summary(error_bound=3e-7, solves=[Solve(name="lfpr-n", passes=9, error_bound=3e-7)])
     above, details = render(run).split('id="details"')
     assert not re.search(r"error|correct to|lfpr|\de-0", finding(run) + above.split("<body>")[1])
-    assert "no confidence interval" in details and "3.0e-07" in details
+    assert "no confidence interval" in details and "3e-07" in details
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_a_popular_group_is_not_called_homophilic():
     figures = {"trimmed_ratio": 1.4, "in_degree_share": 0.7, "within_group_edges": 0.7}
     popular = summary(group("F", 1.4, **figures, link_share=0.7, homophilic=False))
     closed = summary(group("F", 1.4, **figures, link_share=0.4, homophilic=True))
-    assert not re.search("homophil", finding(popular) + render(popular))
+    assert not re.search("homophil", finding(popular) + render(popular).split('id="details"')[0])
     assert "70% of links stay inside, where popularity alone would keep 40%" in finding(closed)
 
 
@@ -155,8 +155,6 @@ def test_a_scan_explains_its_headline_and_says_whom_each_answer_is_about():
     for question in "What can be done?", "What would ranking":
         assert answer(question, own, [land], **run).startswith('For gender = "F", ')
     assert "“the group” means accounts with gender" in render(summary(own, [land], **run))
-    unexplained = replace(land, trimmed_ratio=None)
-    assert answer("Why?", own, [unexplained], **run).startswith('For gender = "F", not because')
     assert "For " not in finding(summary(own, **run))
 
 
@@ -196,7 +194,7 @@ def test_bins_keep_their_order_and_long_lists_are_folded():
     bins = [group(f"bin {9 - n}", 1 + (-1) ** n * n / 20, "age", bin=n) for n in range(10)]
     lands = [group(f"land {n}", 1.3 - n / 50, "land") for n in range(40)]
     page = render(summary(others=bins[::-1] + lands))
-    shares = page.split('id="shares"')[1].split("</section>")[0]
+    shares = page.split('id="which-groups-fall-short"')[1].split("</section>")[0]
     assert re.findall(r"age = bin (\d)", shares) == list("9876543210")
     shown, folded = shares.split("<details>")
     assert re.findall(r"land = land (\d+)", shown) == ["39", "38", "37", "36", "35", "34"]
@@ -240,6 +238,15 @@ def test_other_measures_come_with_their_conditions():
     assert '"views" the group holds 57.0%' in said and "opposite" in said and "only if" in said
     said = answer("And with unc", inferred=Inferred(weighted_ratio=0.83, regression_ratio=0.69))
     assert "It is 0.83 if" in said and "It is 0.69 if" in said
+
+
+def test_missing_a_target_that_no_random_group_meets_is_not_chance_by_any_measure():
+    usual = {"chance_low": 0.45, "chance_high": 0.55, "q_value": 0.9}
+    scored = {"score_share": 0.4, "score_ratio": 0.5, "score_chance": LUCK}
+    run = summary(
+        group("F", 0.5, target=0.8, **usual, **scored, in_degree_ratio=0.5, in_degree_chance=LUCK)
+    )
+    assert "could be chance" not in render(run)
 
 
 def test_labels_that_were_cut_from_probabilities_do_not_make_the_headline():

@@ -17,8 +17,6 @@ from fairspark.io.publishing.publication import publication
 from fairspark.report import charts
 from fairspark.report.finding import finding
 from fairspark.report.page import render, summary_html
-from fairspark.report.topics.remedies import share_curve
-from fairspark.report.view import View
 from fairspark.results.conversion import to_plain
 from tests.graphs import graphs
 from tests.report.summaries import (
@@ -32,6 +30,8 @@ from tests.report.summaries import (
 )
 
 TWO = {"f": 60, "m": 90}
+FAIR, ADVICE = "what-would-ranking-fairly-do", "what-can-be-done"
+COMPARISON = "how-do-the-methods-compare"
 
 
 def sections(summary):
@@ -39,7 +39,9 @@ def sections(summary):
     assert not re.search(r"\b(None|nan|inf)\b", page)
     assert finding(summary).split("\n")[0] in html.unescape(page)
     assert finding(summary).split("\n")[0] in html.unescape(summary_html(summary))
-    return re.findall(r'<section id="([\w-]+)"', page)
+    drawn = re.findall(r'<section id="([\w-]+)"', page)
+    assert set(re.findall('href="#([^"]+)', page)) <= set(drawn)
+    return drawn
 
 
 @pytest.fixture(scope="module")
@@ -48,28 +50,29 @@ def audit():
 
 
 def test_an_audit_has_every_section_that_it_has_figures_for(audit):
-    assert sections(audit) == ["measures", "causes", "recommendations", "fair", "details"]
-    assert {"comparison", "history"} < set(sections(with_every_section(audit)))
+    assert sections(audit) == ["how-large-is-the-gap", "why", ADVICE, FAIR, "details"]
+    assert {COMPARISON, "which-way-is-it-moving"} < set(sections(with_every_section(audit)))
 
 
 @pytest.mark.parametrize(
     ("job", "options", "drawn", "said"),
     [
         ("rank", {"protected": None}, [], 'group = "f" make up 40.0%'),
-        ("rank", {"method": "lfpr-u"}, ["fair"], "from 24.4% to 40.0%"),
-        ("rank", {"method": "lfpr-n", "targeted_top": 50}, ["fair"], "40.0% among the targeted"),
+        ("rank", {"method": "lfpr-u"}, [FAIR], "from 24.4% to 40.0%"),
+        ("rank", {"method": "lfpr-n", "targeted_top": 50}, [FAIR], "40.0% among the targeted"),
         ("rank", {"compare": ["pagerank", "fspr"], "compare_phi": [0.4, 0.999]},
-         ["comparison"], "make up 40.0%"),
-        ("rank", {"fair_list": 20}, ["fair-list"], "The group is 40% of its 20 accounts"),
-        ("recommend", {"top_k": 3}, ["recommendations"], "3 new links"),
-        ("recommend", {"top_k": 1, "action": "remove"}, ["recommendations"],
+         [COMPARISON], "make up 40.0%"),
+        ("rank", {"fair_list": 20}, ["what-does-the-fair-list-hold"],
+         "The group is 40% of its 20 accounts"),
+        ("recommend", {"top_k": 3}, [ADVICE], "3 new links"),
+        ("recommend", {"top_k": 1, "action": "remove"}, [ADVICE],
          "1 removed link would"),
         ("recommend", {"protected": "m"}, [], "already at or above"),
         ("recommend", {"changes": pd.DataFrame({"src": [FIRST_ID + 99], "dst": [FIRST_ID]})},
-         ["what-if"], "What would the changes do? They would take"),
-        ("recommend", {"action": "reweight", "max_reweight": 0.2}, ["reweighting"],
+         ["what-would-the-changes-do"], "What would the changes do? They would take"),
+        ("recommend", {"action": "reweight", "max_reweight": 0.2}, [ADVICE],
          "by at most 20.0% would take"),
-        ("recommend", {"objective": "personalized", "top_k": 2}, ["recommendations"],
+        ("recommend", {"objective": "personalized", "top_k": 2}, [ADVICE],
          "chosen to even out what accounts see"),
         ("audit", {"validate_only": True}, [], "150 nodes"),
     ],
@@ -95,7 +98,11 @@ def test_a_ranking_with_no_groups():
 
 def test_a_study_of_a_single_point():
     summary = study_of(sizes=0.3, homophily=1, repeats=1, node_count=30)
-    assert sections(summary) == ["study-shares", "study-violins", "study-table", "details"]
+    assert sections(summary) == [
+        "how-do-size-and-homophily-move-the-rank",
+        "what-does-each-node-see",
+        "details",
+    ]
 
 
 @settings(max_examples=25)
@@ -114,7 +121,7 @@ def test_the_page_holds_no_id_and_does_not_grow_with_the_graph():
 
 
 def test_bars_and_chance_ranges_are_drawn_to_their_values(audit):
-    overview = render(audit).split('id="overview"')[1].split("</figure>")[0]
+    overview = render(audit).split("<aside>")[1].split("</figure>")[0]
 
     def ends(kind):
         found = re.findall(rf'x="([\d.]+)%" width="([\d.]+)%"[^>]*class="{kind}"', overview)
@@ -130,11 +137,27 @@ def test_bars_and_chance_ranges_are_drawn_to_their_values(audit):
 def test_policy_iterations_are_not_drawn_as_a_curve():
     options = {"protected": "f", "top_k": "all", "objective": "maximize"}
     summary = summary_of("recommend", *graph(TWO), **options)
-    advice = summary["recommendations"]
-    assert share_curve(View(summary).summary.recommendations, 0.4).lines[0].stretches == [
-        [(0, advice["share_before"])],
-        [(advice["count"], advice["share_after"])],
-    ]
+    drawn = render(summary).split('role="img"')[1].split("</svg>")[0]
+    shares = [summary["recommendations"][f"share_{when}"] for when in ("before", "after")]
+    assert re.findall(r"Recommended: ([\d.]+)", drawn) == [f"{share:.3g}" for share in shares]
+    assert f'stroke="{charts.RED}"' not in drawn
+
+
+def test_a_line_breaks_where_a_value_is_missing():
+    axis = charts.Axis("", 0, 4, {})
+    line = charts.Line("", [(0, 1), (1, 2), (2, None), (3, 0), (4, 4)], charts.RED)
+    drawn = re.findall(
+        r'x1="(.*?)%" y1="(.*?)%" x2="(.*?)%" y2="(.*?)%"', charts.plot(axis, axis, [line])
+    )
+    assert np.array(drawn, float).tolist() == [[0, 75, 25, 50], [75, 100, 100, 0]]
+
+
+def test_the_details_list_what_is_declared_safe_and_nothing_else(audit):
+    change = {"joined": 4321, "relabelled": 1234}
+    paths = {"files_written": ["egos/31337"], "settings": audit["settings"] | {"edges": "31337"}}
+    details = render(audit | paths | {"change": change}).split('id="details"')[1]
+    assert "mean_out_degree" in details and "change.joined" in details and "4,321" in details
+    assert not re.search("relabelled|1,234|31337", details)
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=5))

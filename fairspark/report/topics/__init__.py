@@ -1,5 +1,6 @@
-"""One module for each thing that a reader asks.
+"""The answers to a reader's questions, which `finding.py` lists.
 
-`answers` gives a topic's lines of the finding, and `sections` its figures on the page. Both give
-nothing for a run that lacks the figures, such as one stored by an earlier release.
+An answer is a generator. It yields sentences, the conclusion first, and figures. The command prints
+the sentences. The page has them on its first screen, and the figures below. For a run that lacks
+the numbers, such as one stored by an earlier release, an answer yields nothing.
 """

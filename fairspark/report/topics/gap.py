@@ -1,194 +1,20 @@
-"""Which groups fall short, how far, and whether chance could explain it."""
+"""Which groups fall short, how far, whether by chance, and whether by other measures too."""
 
 from collections.abc import Iterator
 
-from fairspark.report import charts
-from fairspark.report.charts import RATIO_AXIS, Bar
-from fairspark.report.drawing import bars
-from fairspark.report.markup import Html, fold, label, note, section, tag
-from fairspark.report.topics.inputs import size
+from fairspark.report.charts import BLUE, GREY, RATIO_AXIS, RED, Bar, bars
+from fairspark.report.markup import Html, figure, fold, label, note
 from fairspark.report.view import Group, View
-from fairspark.report.wording import Answer, answer, counted, listed, part, percent, percents, times
+from fairspark.report.wording import counted, listed, part, percent, times
 from fairspark.results.sections.findings import Inferred
-from fairspark.results.sections.monitoring import Gate
+from fairspark.results.sections.groups import SIGNIFICANCE, Chance
 
-_VERDICTS = {
-    "pass": "Verdict: pass.",
-    "warn": "Verdict: warning.",
-    "fail": "Verdict: fail.",
-    "undefined": "Verdict: undefined.",
-    "none": "No threshold was set, so there is no verdict.",
-}
 # The words for a gap of at least so much of the target. 0.2 is the four-fifths rule's.
 _SIZES = {0.2: "Large", 0.05: "Moderate", 0: "Small"}
 _NARROW_RANGE = 0.05  # a chance range this narrow makes even a small gap significant
 _CLOSE_KNIT = 0.5  # a group's assortativity
-_WORST = 3  # groups that are named and marked
+_WORST = "worst", "2nd worst", "3rd worst"  # so many groups are named and marked
 _UNFOLDED = 6  # bars in one list
-
-
-def opening(view: View) -> Iterator[str]:
-    summary, group = view.summary, view.protected
-    if summary.suppression and summary.suppression.protected:
-        yield "The protected group cannot be reported on without exposing a small group."
-    elif not group:
-        yield f"PageRank was computed for {size(view)}."
-        if view.worst_first:
-            yield f"No group was named as protected. {_standing(view, view.worst_first[0])}"
-    elif (inferred := summary.inferred) and estimates(inferred) and _is_a_guess(view, group):
-        # Cutting the probabilities in two is right under no condition, so it does not lead.
-        yield (
-            f'The group that "{group.metrics.attribute}" estimates holds '
-            f"{estimates(inferred)} times its proportional share of PageRank."
-        )
-        yield f"The other figures count the likely members as the group. {_standing(view, group)}"
-    elif summary.scanned:
-        yield from _scan(view, group)
-    else:
-        yield _standing(view, group)
-
-
-def _is_a_guess(view: View, group: Group) -> bool:
-    return group.metrics.attribute == view.settings.get("probability_column")
-
-
-def estimates(inferred: Inferred) -> str:
-    ratios = inferred.weighted_ratio, inferred.regression_ratio
-    return " or ".join(sorted({times(ratio) for ratio in ratios if ratio is not None}))
-
-
-def verdict(view: View) -> list[str]:
-    """With its reasons, the gravest first."""
-    summary, group = view.summary, view.protected
-    said = [_VERDICTS[summary.verdict or "none"], *((summary.gate or Gate()).reasons or [])]
-    is_alarm = summary.verdict in ("warn", "fail") and not summary.scanned  # a scan allows for luck
-    if summary.gate and summary.what_if:
-        said[0] = said[0].replace(":", " after the changes:")
-        if group and summary.verdict == "pass":
-            said.append(f"The ratio would be {times(group.metrics.ratio_after)}.")
-    elif is_alarm and group and group.metrics.could_be_chance:
-        said.append("The gap in its share of PageRank could be chance, though.")
-    return said
-
-
-def _scan(view: View, chosen: Group) -> Iterator[str]:
-    worst, standing = view.worst_first[0], _standing(view, chosen)
-    choice = "No group was named, so the audit looked at all of them and chose"
-    withheld = view.summary.suppression and view.summary.suppression.groups
-    among = " of those that can be shown" if withheld else ""
-    if worst is chosen and worst.metrics.falls_short:
-        yield standing
-        yield f"{choice} this one, which falls furthest short{among}."
-        return
-    if worst.metrics.falls_short:
-        yield (
-            f"Accounts with {worst.quoted_name} fall furthest short{among}: they hold "
-            f"{times(worst.ratio)} times their share of PageRank."
-        )
-        yield from _wider_gap(view, worst)
-    else:
-        yield f"No group{among} falls short of its share of PageRank by more than chance."
-    yield f"{choice} the worst by {chosen.metrics.attribute} as the protected one. {standing}"
-
-
-def _wider_gap(view: View, worst: Group) -> Iterator[str]:
-    """Some part of a group always fares worst, even if the column that cuts it plays no role."""
-    wider = [
-        group
-        for group in view.worst_first
-        if worst.is_part_of(group) and worst.ratio >= group.ratio * (worst.metrics.chance_low or 1)
-    ]
-    if widest := max(wider, key=lambda group: group.population, default=None):
-        yield (
-            f"The gap is not theirs alone: accounts with {widest.quoted_name} as a whole are "
-            f"about as far behind, at {times(widest.ratio)}."
-        )
-
-
-def _standing(view: View, group: Group) -> str:
-    people, share, target = percents(group.population, group.share, group.target)
-    unlabelled = view.summary.input and view.summary.input.unlabelled_nodes
-    ratio, gate = times(group.ratio), view.summary.gate
-    if gate and float(ratio) in (gate.fail_below, gate.warn_below, gate.fail_above):
-        ratio = f"{group.ratio:.6g}"  # or it would seem to be on a limit that it has passed
-    return (
-        f"Accounts with {group.quoted_name} make up {people} of "
-        f"{'the labelled' if unlabelled else 'all'} accounts and hold {share} of the PageRank: "
-        f"{ratio} times their "
-        + (f"target of {target}." if group.has_own_target else "proportional share.")
-    )
-
-
-def answers(view: View) -> Iterator[Answer]:
-    if len(view.worst_first) > 2:
-        yield from answer("Which groups fall short?", _short_groups(view))
-    if group := view.leading:
-        yield from answer("How large is the gap?", _size(view, group))
-        yield from answer("Could it be chance?", _chance(view, group), view.about(group))
-
-
-def _short_groups(view: View) -> Iterator[str]:
-    groups = view.worst_first
-    short = [group for group in groups if group.metrics.falls_short]
-    if groups[0].metrics.q_value is None:
-        named = [group for group in groups if group.ratio < 0.995]
-        yield f"{len(named):,} of the {len(groups):,} groups shown."
-    else:
-        named = short
-        count = f"{len(short):,}" if short else "Not one"
-        yield f"{count} of the {len(groups):,} groups shown, by more than chance."
-    if named:
-        ratios = (f"{group.quoted_name} at {times(group.ratio)}" for group in named[:_WORST])
-        yield f"Furthest from {'its' if len(named) == 1 else 'their'} share: {'; '.join(ratios)}."
-
-
-def _size(view: View, group: Group) -> Iterator[str]:
-    gap, row = group.ratio - 1, group.metrics
-    word = next(word for least, word in _SIZES.items() if abs(gap) >= least)
-    amount = percent(abs(gap), 0 if abs(gap) >= 0.05 else 1)
-    name = f"the group {group.quoted_name}" if len(view.groups) > 2 else "the group"
-    if abs(gap) < 0.0005:
-        yield f"There is none: {name} is on its target."
-    elif gap < 0:
-        yield f"{word}: {name} holds {amount} less than its target."
-    else:
-        yield f"There is no shortfall: {name} holds {amount} more than its target."
-    seen = []
-    if row.median_ratio is not None:
-        seen.append(f"median member has {times(row.median_ratio)} times the median account's rank")
-    if (top := (row.top_share or {}).get(100)) is not None:
-        seen.append(f"members are {part(top)} of the top 100")
-    if seen:
-        yield f"Its {', and its '.join(seen)}."
-
-
-def _chance(view: View, group: Group) -> Iterator[str]:
-    row = group.metrics
-    if row.chance_low is None or row.chance_high is None:
-        return
-    is_narrow = row.chance_high - row.chance_low < _NARROW_RANGE
-    ends = [times(end, 3 if is_narrow else 2) for end in (row.chance_low, row.chance_high)]
-    usual = f"Of 100 random groups of its size, 95 would hold {' to '.join(ends)} times the target."
-    if not group.metrics.target_is_within_chance:
-        yield f"No, but the target is not the group's size, which is {percent(group.population)}."
-        side = "more" if group.share > group.population else "less"
-        held = f"{side} than" if row.beyond_chance else "about what"
-        yield f"It holds {held} a random group of that size would. {usual}"
-    elif row.beyond_chance and is_narrow:
-        yield "No, but in a group this large almost no gap is, so judge it by its size."
-        yield usual
-    elif row.beyond_chance:
-        yield "No."
-        yield usual
-        if row.homophilic and (row.assortativity or 0) >= _CLOSE_KNIT:
-            yield "A group as close-knit as this one varies more than a random one, though."
-    elif row.chance_low <= group.ratio <= row.chance_high:
-        yield "Yes."
-        yield usual
-    else:
-        measured = counted(len(view.summary.groups or []), "group")
-        yield "Possibly."
-        yield f"{usual} It lies outside that, but among {measured} one may do so by luck."
 
 
 def overview(view: View) -> Html | None:
@@ -197,74 +23,187 @@ def overview(view: View) -> Html | None:
     if not groups:
         return None
     if len(groups) <= _UNFOLDED:
-        title, shown = "Share of PageRank, over the target", view.groups
+        title = "Share of PageRank, over the target"
+        shown = [group for own in view.by_attribute.values() for group in own]
     else:
-        chosen = sorted(groups, key=lambda group: not group.is_protected)[:_UNFOLDED]
+        chosen = sorted(groups, key=lambda group: group is not view.protected)[:_UNFOLDED]
         title, shown = "The groups that fall furthest short", [g for g in groups if g in chosen]
     how = "A bar shows how far a group's share of PageRank is from its target."
-    if groups[0].metrics.chance_low is not None:
+    if groups[0].chance_low is not None:
         how += " The grey band is where 95 of 100 random groups of the same size would end."
-    return tag("figure", tag("h3", title), _bars(view, shown), note(how), id="overview")
+    return figure(title, "", _group_bars(view, shown), note(how))
 
 
-def sections(view: View) -> Iterator[Html]:
-    if len(view.worst_first) > _UNFOLDED:
-        panels = (_attribute(view, name) for name in view.by_attribute)
-        how = (
+def short_groups(view: View) -> Iterator[str]:
+    groups = view.worst_first
+    if len(groups) <= 2:
+        return
+    is_tested = groups[0].q_value is not None  # earlier releases did not test for chance
+    short = view.short if is_tested else [group for group in groups if group.ratio < 0.995]
+    count = f"{len(short):,}" if short else "Not one"
+    yield f"{count} of the {len(groups):,} groups shown{', by more than chance' * is_tested}."
+    if short:
+        ratios = (f"{group.quoted_name} at {times(group.ratio)}" for group in short[: len(_WORST)])
+        yield f"Furthest from {'its' if len(short) == 1 else 'their'} share: {'; '.join(ratios)}."
+    if len(groups) > _UNFOLDED:
+        yield note(
             "Each group's share over its target. Ranges keep their order, and other groups come "
             "worst first. Among so many, a few end just outside their grey band by luck."
         )
-        yield section("shares", "Every group", how, tag("div.panels", panels))
+        yield from (_attribute(view, name) for name in view.by_attribute)
 
 
 def _attribute(view: View, attribute: str) -> Html:
     groups = view.by_attribute[attribute]
-    is_binned = any(group.metrics.bin is not None for group in groups)
+    is_binned = any(group.bin is not None for group in groups)
     cut = len(groups) if is_binned or len(groups) <= _UNFOLDED + 2 else _UNFOLDED
     shown, rest = groups[:cut], groups[cut:]
     withheld = sum(row.attribute == attribute for row in view.summary.groups or []) - len(groups)
-    short = sum(group.metrics.falls_short for group in rest)
+    short = sum(group.falls_short for group in rest)
     more = f"{len(rest):,} more" + (f", of which {short:,} short of target" if short else "")
-    return tag(
-        "figure",
-        tag("h3", "By ", label(listed(attribute.split(" & ")))),
-        _bars(view, shown) if shown else None,
-        fold(more, _bars(view, rest)) if rest else None,
-        note(f"Withheld for privacy: {counted(withheld, 'group')}.") if withheld else None,
+    return figure(
+        ["By ", label(listed(attribute.split(" & ")))],
+        f"Withheld for privacy: {counted(withheld, 'group')}." if withheld else "",
+        _group_bars(view, shown) if shown else None,
+        fold(more, _group_bars(view, rest)) if rest else None,
     )
 
 
-def _bars(view: View, groups: list[Group]) -> Html:
-    worst = [group for group in view.worst_first[:_WORST] if group.metrics.falls_short]
-    is_marked = len(view.worst_first) > 2
-    rows = []
-    for group in groups:
-        place = worst.index(group) if is_marked and group in worst else None
-        rows.append(
-            ratio_bar(
-                group.name,
-                group.ratio,
-                (group.metrics.chance_low, group.metrics.chance_high),
-                could_be_chance=group.metrics.could_be_chance,
-                badge="" if place is None else ("worst", "2nd worst", "3rd worst")[place],
-                is_bold=group.is_protected,
-            )
+def _group_bars(view: View, groups: list[Group]) -> Html:
+    marked = view.short if len(view.worst_first) > 2 else []
+    badges = {group.name: badge for group, badge in zip(marked, _WORST, strict=False)}
+    rows = (
+        _ratio_bar(group.name, group.ratio, group.chance, group.could_be_chance)._replace(
+            badge=badges.get(group.name, ""), is_bold=group is view.protected
         )
+        for group in groups
+    )
     return bars(rows, RATIO_AXIS)
 
 
-def ratio_bar(
-    name: str,
-    ratio: float,
-    chance: tuple[float | None, float | None],
-    *,
-    could_be_chance: bool,
-    badge: str = "",
-    is_bold: bool = False,
-) -> Bar:
+def _ratio_bar(name: str, ratio: float, usual: Chance | None, is_luck: bool) -> Bar:
     """From the target to the ratio. Words repeat what its colour says."""
-    low, high = chance
-    colour = charts.GREY if could_be_chance else charts.RED if ratio < 1 else charts.BLUE
-    text = times(ratio) + (", could be chance" if could_be_chance else "")
-    band = None if low is None or high is None else (low, high)
-    return Bar(name, text, ratio, colour, start=1, mark=1, band=band, badge=badge, is_bold=is_bold)
+    colour = GREY if is_luck else RED if ratio < 1 else BLUE
+    text = times(ratio) + (", could be chance" if is_luck else "")
+    band = None if not usual or usual.low is None or usual.high is None else (usual.low, usual.high)
+    return Bar(name, text, ratio, colour, start=1, mark=1, band=band)
+
+
+def size(view: View, group: Group) -> Iterator[str]:
+    gap = group.ratio - 1
+    word = next(word for least, word in _SIZES.items() if abs(gap) >= least)
+    amount = percent(abs(gap), 0 if abs(gap) >= 0.05 else 1)
+    name = f"the group {group.quoted_name}" if len(view.worst_first) > 2 else "the group"
+    if abs(gap) < 0.0005:
+        yield f"There is none: {name} is on its target."
+    elif gap < 0:
+        yield f"{word}: {name} holds {amount} less than its target."
+    else:
+        yield f"There is no shortfall: {name} holds {amount} more than its target."
+    seen = []
+    if (median := group.median_ratio) is not None:
+        seen.append(f"median member has {times(median)} times the median account's rank")
+    if (top := (group.top_share or {}).get(100)) is not None:
+        seen.append(f"members are {part(top)} of the top 100")
+    if seen:
+        yield f"Its {', and its '.join(seen)}."
+    if len(rows := list(_measures(view, group))) > 1:
+        how = f"For {group.quoted_name}. A bar that ends inside its grey band could be chance."
+        if group.has_own_target:
+            how += " The top 1%, median and controls compare it with its size, not its target."
+        yield figure("The ratio by several measures", how, bars(rows, RATIO_AXIS))
+
+
+def _measures(view: View, group: Group) -> Iterator[Bar]:
+    top = (group.top_ratio or {}).get(100), (group.top_chance or {}).get(100)
+    over_target = {
+        "Share of PageRank": (group.ratio, group.chance),
+        "Places in the top 100": top,
+        "Links received": (group.in_degree_ratio, group.in_degree_chance),
+        f"Share of {view.settings.get('score_column')}": (group.score_ratio, group.score_chance),
+    }
+    over_size = {
+        "Without the top 1% of accounts": (group.trimmed_ratio, group.trimmed_chance),
+        "The median member": (group.median_ratio, group.median_chance),
+        f"Among accounts alike in {view.controls}": (group.adjusted_ratio, group.adjusted_chance),
+    }
+    for name, (ratio, usual) in (over_target | over_size).items():
+        if ratio is not None:
+            is_luck = could_be_chance(usual) and (
+                name in over_size or group.target_is_within_chance
+            )
+            yield _ratio_bar(name, ratio, usual, is_luck)
+
+
+def could_be_chance(usual: Chance | None) -> bool:
+    return usual is not None and usual.q_value is not None and usual.q_value > SIGNIFICANCE
+
+
+def chance(view: View, group: Group) -> Iterator[str]:
+    low, high = group.chance_low, group.chance_high
+    if low is None or high is None:
+        return
+    is_narrow = high - low < _NARROW_RANGE
+    ends = " to ".join(times(end, 3 if is_narrow else 2) for end in (low, high))
+    usual = f"Of 100 random groups of its size, 95 would hold {ends} times the target."
+    if not group.target_is_within_chance:
+        own_size = percent(group.population_share)
+        yield f"No, but the target is not the group's size, which is {own_size}."
+        side = "more" if group.pagerank_share > group.population_share else "less"
+        held = f"{side} than" if group.beyond_chance else "about what"
+        yield f"It holds {held} a random group of that size would. {usual}"
+    elif group.beyond_chance and is_narrow:
+        yield "No, but in a group this large almost no gap is, so judge it by its size."
+        yield usual
+    elif group.beyond_chance:
+        yield "No."
+        yield usual
+        if group.homophilic and (group.assortativity or 0) >= _CLOSE_KNIT:
+            yield "A group as close-knit as this one varies more than a random one, though."
+    elif low <= group.ratio <= high:
+        yield "Yes."
+        yield usual
+    else:
+        measured = counted(len(view.summary.groups or []), "group")
+        yield "Possibly."
+        yield f"{usual} It lies outside that, but among {measured} one may do so by luck."
+
+
+def own_score(view: View, group: Group) -> Iterator[str]:
+    if group.score_ratio is None:
+        return
+    usual = group.score_chance if group.target_is_within_chance else None
+    differs = (group.score_ratio < 1) != (group.ratio < 1)
+    turned = differs and not group.could_be_chance and not could_be_chance(usual)
+    yield (
+        f'By "{view.settings.get("score_column")}" the group holds {percent(group.score_share)}, '
+        f"or {times(group.score_ratio)} times its target{_luck(usual)}"
+        + (": the opposite of what PageRank shows." if turned else ".")
+    )
+    yield "That measures attention only if twice the score means twice the attention."
+
+
+def inferred(found: Inferred) -> Iterator[str]:
+    if found.weighted_ratio is None:
+        return
+    yield f"The probabilities put the ratio at {estimates(found)}."
+    yield (
+        f"It is {times(found.weighted_ratio)}{_luck(found.weighted_chance)} if an account's rank "
+        "tells nothing more about its group than its probability does."
+    )
+    if found.regression_ratio is not None:
+        yield (
+            f"It is {times(found.regression_ratio)}{_luck(found.regression_chance)} if its "
+            "probability tells nothing more about its rank than its group does, as is likely if it "
+            "was guessed from a name or a photo."
+        )
+    yield "The other figures take each label as certain, which can hide part of a gap."
+
+
+def estimates(found: Inferred | None) -> str:
+    ratios = (found.weighted_ratio, found.regression_ratio) if found else ()
+    return " or ".join(sorted({times(ratio) for ratio in ratios if ratio is not None}))
+
+
+def _luck(usual: Chance | None) -> str:
+    return " (which could be chance)" if could_be_chance(usual) else ""

@@ -1,101 +1,103 @@
-"""Whether the gap holds by other measures: the platform's own score, and inferred labels."""
+"""The finding's first lines: the headline, and the gate's verdict."""
 
 from collections.abc import Iterator
 
-from fairspark.report.charts import RATIO_AXIS, Bar
-from fairspark.report.drawing import bars
-from fairspark.report.markup import Html, note, section
-from fairspark.report.topics.gap import estimates, ratio_bar
+from fairspark.report.topics import synthetic
+from fairspark.report.topics.gap import estimates
 from fairspark.report.view import Group, View
-from fairspark.report.wording import Answer, answer, percent, times
-from fairspark.results.sections.findings import Inferred
-from fairspark.results.sections.groups import SIGNIFICANCE, Chance
+from fairspark.report.wording import counted, percents, times
+from fairspark.results.sections.input import InputCounts
+
+_VERDICTS = {
+    "pass": "Verdict: pass.",
+    "warn": "Verdict: warning.",
+    "fail": "Verdict: fail.",
+    "undefined": "Verdict: undefined.",
+    "none": "No threshold was set, so there is no verdict.",
+}
 
 
-def could_be_chance(chance: Chance | None) -> bool:
-    return chance is not None and chance.q_value is not None and chance.q_value > SIGNIFICANCE
-
-
-def answers(view: View) -> Iterator[Answer]:
-    if inferred := view.summary.inferred:
-        yield from answer("And with uncertain labels?", _inferred(inferred))
-    if group := view.protected:
-        yield from answer("And by your own score?", _own_score(view, group), view.about(group))
-
-
-def _inferred(inferred: Inferred) -> Iterator[str]:
-    weighted, regression = inferred.weighted_ratio, inferred.regression_ratio
-    if weighted is None:
-        return
-    yield f"The probabilities put the ratio at {estimates(inferred)}."
-    yield (
-        f"It is {times(weighted)}{_luck(inferred.weighted_chance)} if an account's rank tells "
-        "nothing more about its group than its probability does."
-    )
-    if regression is not None:
+def opening(view: View) -> Iterator[str]:
+    summary, group, found = view.summary, view.protected, view.summary.input or InputCounts()
+    size = f"{counted(found.nodes, 'node')} and {counted(found.edges, 'directed link')}"
+    if summary.generated or summary.study:
+        yield from synthetic.opening(view)
+    elif view.settings.get("validate_only"):
+        yield f"The input is usable: {size}. Nothing was solved."
+    elif summary.suppression and summary.suppression.protected:
+        yield "The protected group cannot be reported on without exposing a small group."
+    elif not group:
+        yield f"PageRank was computed for {size}."
+        if view.worst_first:
+            yield f"No group was named as protected. {_standing(view, view.worst_first[0])}"
+    elif group.attribute == view.settings.get("probability_column") and estimates(summary.inferred):
+        # Cutting the probabilities in two is right under no condition, so it does not lead.
         yield (
-            f"It is {times(regression)}{_luck(inferred.regression_chance)} if its probability "
-            "tells nothing more about its rank than its group does, as is likely if it was "
-            "guessed from a name or a photo."
+            f'The group that "{group.attribute}" estimates holds {estimates(summary.inferred)} '
+            "times its proportional share of PageRank."
         )
-    yield "The other figures take each label as certain, which can hide part of a gap."
+        yield f"The other figures count the likely members as the group. {_standing(view, group)}"
+    elif summary.scanned:
+        yield from _scan(view, group)
+    else:
+        yield _standing(view, group)
 
 
-def _own_score(view: View, group: Group) -> Iterator[str]:
-    row = group.metrics
-    if row.score_ratio is None:
+def verdict(view: View) -> Iterator[str]:
+    """With its reasons, the gravest first."""
+    summary, group, gate = view.summary, view.protected, view.summary.gate
+    if summary.generated or summary.study or view.settings.get("validate_only"):
         return
-    differs = (row.score_ratio < 1) != (group.ratio < 1)
-    turned = differs and not group.metrics.could_be_chance and not could_be_chance(row.score_chance)
-    yield (
-        f'By "{view.settings.get("score_column")}" the group holds {percent(row.score_share)}, '
-        f"or {times(row.score_ratio)} times its target{_luck(row.score_chance)}"
-        + (": the opposite of what PageRank shows." if turned else ".")
-    )
-    yield "That measures attention only if twice the score means twice the attention."
+    said = _VERDICTS[summary.verdict or "none"]
+    yield said.replace(":", " after the changes:") if summary.what_if else said
+    yield from (gate and gate.reasons) or []
+    is_alarm = summary.verdict in ("warn", "fail") and not summary.scanned  # a scan allows for luck
+    if group and summary.what_if and summary.verdict == "pass":
+        yield f"The ratio would be {times(group.ratio_after)}."
+    if group and not summary.what_if and is_alarm and group.could_be_chance:
+        yield "The gap in its share of PageRank could be chance, though."
 
 
-def _luck(chance: Chance | None) -> str:
-    return " (which could be chance)" if could_be_chance(chance) else ""
-
-
-def sections(view: View) -> Iterator[Html]:
-    group = view.protected
-    if not group or len(rows := list(_bars(view, group))) < 2:
+def _scan(view: View, chosen: Group) -> Iterator[str]:
+    worst, standing = view.worst_first[0], _standing(view, chosen)
+    choice = "No group was named, so the audit looked at all of them and chose"
+    withheld = view.summary.suppression and view.summary.suppression.groups
+    among = " of those that can be shown" if withheld else ""
+    if worst is chosen and worst.falls_short:
+        yield standing
+        yield f"{choice} this one, which falls furthest short{among}."
         return
-    sized = "The median, the top 1% and the controls compare it with its size, not its target."
-    yield section(
-        "measures",
-        "Does the gap hold by other measures?",
-        f"The ratio of accounts with {group.quoted_name}, measured in several ways. A bar that "
-        "ends inside its grey band could be chance.",
-        bars(rows, RATIO_AXIS),
-        note(sized) if group.has_own_target else None,
+    if worst.falls_short:
+        yield (
+            f"Accounts with {worst.quoted_name} fall furthest short{among}: they hold "
+            f"{times(worst.ratio)} times their share of PageRank."
+        )
+        yield from _wider_gap(view, worst)
+    else:
+        yield f"No group{among} falls short of its share of PageRank by more than chance."
+    yield f"{choice} the worst by {chosen.attribute} as the protected one. {standing}"
+
+
+def _wider_gap(view: View, worst: Group) -> Iterator[str]:
+    """Some part of a group always fares worst, even if the column that cuts it plays no role."""
+    wholes = (group for group in view.worst_first if group.traits.items() < worst.traits.items())
+    alike = [whole for whole in wholes if worst.ratio >= whole.ratio * (worst.chance_low or 1)]
+    if widest := max(alike, key=lambda group: group.nodes, default=None):
+        yield (
+            f"The gap is not theirs alone: accounts with {widest.quoted_name} as a whole are "
+            f"about as far behind, at {times(widest.ratio)}."
+        )
+
+
+def _standing(view: View, group: Group) -> str:
+    size, share, target = percents(group.population_share, group.pagerank_share, group.target_share)
+    unlabelled = view.summary.input and view.summary.input.unlabelled_nodes
+    ratio, gate = times(group.ratio), view.summary.gate
+    if gate and float(ratio) in (gate.fail_below, gate.warn_below, gate.fail_above):
+        ratio = f"{group.ratio:.6g}"  # or it would seem to be on a limit that it has passed
+    return (
+        f"Accounts with {group.quoted_name} make up {size} of "
+        f"{'the labelled' if unlabelled else 'all'} accounts and hold {share} of the PageRank: "
+        f"{ratio} times their "
+        + (f"target of {target}." if group.has_own_target else "proportional share.")
     )
-
-
-def _bars(view: View, group: Group) -> Iterator[Bar]:
-    row, inferred = group.metrics, view.summary.inferred or Inferred()
-    usual = row.chance_low, row.chance_high
-    yield ratio_bar(
-        "Share of PageRank", group.ratio, usual, could_be_chance=group.metrics.could_be_chance
-    )
-    top = (row.top_ratio or {}).get(100), (row.top_chance or {}).get(100)
-    measures = {
-        "Without the top 1% of accounts": (row.trimmed_ratio, row.trimmed_chance),
-        "The median member": (row.median_ratio, row.median_chance),
-        "Places in the top 100": top,
-        "Links received": (row.in_degree_ratio, row.in_degree_chance),
-        f"Among accounts alike in {controls(view)}": (row.adjusted_ratio, row.adjusted_chance),
-        f"Share of {view.settings.get('score_column')}": (row.score_ratio, row.score_chance),
-        "Weighted by the probabilities": (inferred.weighted_ratio, inferred.weighted_chance),
-        "Fitted to the probabilities": (inferred.regression_ratio, inferred.regression_chance),
-    }
-    for name, (ratio, chance) in measures.items():
-        if ratio is not None:
-            usual = (chance.low, chance.high) if chance else (None, None)
-            yield ratio_bar(name, ratio, usual, could_be_chance=could_be_chance(chance))
-
-
-def controls(view: View) -> str:
-    return ", ".join(view.settings.get("controls") or [])

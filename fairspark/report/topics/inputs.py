@@ -1,21 +1,13 @@
-"""What was read, what was unusual in it, what is withheld, and the settings."""
+"""What was unusual in the input, and what is withheld."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fairspark.report.markup import Html, facts, fold, note
 from fairspark.report.view import View
-from fairspark.report.wording import Answer, answer, counted, listed, number, part, percents
+from fairspark.report.wording import counted, listed, part, percents
 from fairspark.results.sections.input import InputCounts
 from fairspark.results.sections.links import Recommendations, WhatIf
-from fairspark.results.suppression import NOT_SHOWN
 
-# Any other text may name a node, as a filter does, or a path like egos/1234.csv.
-_SAFE_TEXT = {
-    "protected", "targets", "method", "compare", "compare_phi", "objective", "action", "gains",
-    "acceptance", "baselines", "top_k", "hops", "encoding", "bad_rows", "graph_name", "run_date",
-    "sizes", "homophily", "controls", "bins", "gate_on", "engine",
-}  # fmt: skip
 # A side table's other counts are of skipped rows, by the reason.
 _NOT_SKIPPED = "rows", "usable", "added", "removed"
 
@@ -51,24 +43,7 @@ def _counts(view: View, found: InputCounts) -> list[Count]:
     ]
 
 
-def size(view: View) -> str:
-    found = view.summary.input or InputCounts()
-    return f"{counted(found.nodes, 'node')} and {counted(found.edges, 'directed link')}"
-
-
-def answers(view: View) -> Iterator[Answer]:
-    if found := view.summary.input:
-        yield from answer("Is anything odd in the input?", _oddities(view, found))
-    if (suppression := view.summary.suppression) and suppression.groups:
-        withheld = f"The figures of {counted(suppression.groups, 'group')}."
-        why = (
-            f"They have fewer than {suppression.min_group_size:,} accounts, or would give such a "
-            "group away. They may fare worse than those shown: the result's table of groups tells."
-        )
-        yield Answer("What is withheld?", [withheld, why])
-
-
-def _oddities(view: View, found: InputCounts) -> Iterator[str]:
+def oddities(view: View, found: InputCounts) -> Iterator[str]:
     is_a_check = view.settings.get("validate_only")  # whose user wants to hear of any amount
     unusual = [
         f"{counted(value, noun)} {fate} ({part(value / whole)})"
@@ -84,43 +59,18 @@ def _oddities(view: View, found: InputCounts) -> Iterator[str]:
         yield f"With the unlabelled counted in, the group holds {low} to {high} of all PageRank."
     if found.ignored_weight_column:
         yield f'The column "{found.ignored_weight_column}" was not used as the weight.'
-    for name, counts in _side_tables(view).items():
+    advice, what_if = view.summary.recommendations or Recommendations(), view.summary.what_if
+    side_tables = (advice.side_tables or {}) | {"changes": (what_if or WhatIf()).changes or {}}
+    for name, counts in side_tables.items():
         skipped = {why: n for why, n in counts.items() if n and why not in _NOT_SKIPPED}
         if reasons := [f"{why.replace('_', ' ')} ({n:,})" for why, n in skipped.items()]:
             yield f"Rows skipped in the {name.replace('_', ' ')}: {listed(reasons)}."
 
 
-def _side_tables(view: View) -> dict[str, dict[str, int]]:
-    advice, what_if = view.summary.recommendations or Recommendations(), view.summary.what_if
-    return (advice.side_tables or {}) | {"changes": (what_if or WhatIf()).changes or {}}
-
-
-def folds(view: View) -> Iterator[Html]:
-    if found := view.summary.input:
-        read = {
-            "Accounts (nodes)": found.nodes,
-            "Directed links (edges)": found.edges,
-            "Edge rows read": found.edge_rows,
-            "Node rows read": found.node_rows,
-            **{f"{c.noun.capitalize()}s {c.fate}": c.value for c in _counts(view, found)},
-            **{f"Bad rows: {why}": n for why, n in (found.bad_row_reasons or {}).items()},
-        }
-        yield fold("What was counted", facts({name: number(n) for name, n in read.items()}))
-    for attribute, sizes in (view.summary.group_sizes or {}).items():
-        shown = {label: number(count) for label, count in sizes.items()}
-        yield fold(f"Accounts by {attribute}", facts(shown) if shown else note("All are withheld."))
-    settings = {
-        name.replace("_", "-"): _setting(name, value)
-        for name, value in view.settings.items()
-        if value is not None and value is not False and value != []
-    }
-    why = note("Paths and filters can name accounts, so they are only in summary.json.")
-    yield fold("Settings", why, facts(settings))
-
-
-def _setting(name: str, value: object) -> str:
-    if value is True:
-        return "yes"
-    if isinstance(value, int | float) or name in _SAFE_TEXT or name.endswith("_column"):
-        return " ".join(map(str, value)) if isinstance(value, list) else str(value)
-    return NOT_SHOWN
+def withheld(view: View) -> Iterator[str]:
+    if (suppression := view.summary.suppression) and suppression.groups:
+        yield f"The figures of {counted(suppression.groups, 'group')}."
+        yield (
+            f"They have fewer than {suppression.min_group_size:,} accounts, or would give such a "
+            "group away. They may fare worse than those shown: the result's table of groups tells."
+        )

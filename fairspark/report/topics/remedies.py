@@ -1,25 +1,17 @@
 """What changed links or weights would do for the protected group, and who would gain."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import cycle, pairwise
 
 from fairspark.report import charts
-from fairspark.report.charts import Bar, Line, Plot, level, round_axis, share_axis, short
-from fairspark.report.drawing import bars, plots
-from fairspark.report.markup import Html, facts, fold, note, section, tag
-from fairspark.report.topics import rankings
-from fairspark.report.topics.measures import controls, could_be_chance
+from fairspark.report.charts import Bar, Line, bars, level, plot, round_axis, share_axis
+from fairspark.report.markup import Html, figure
+from fairspark.report.topics.gap import could_be_chance
+from fairspark.report.topics.rankings import share_figure
 from fairspark.report.view import Group, View
-from fairspark.report.wording import Answer, answer, counted, from_to, number, part, percent, times
-from fairspark.results.sections.links import (
-    CHANGE_EDGES,
-    ENDINGS,
-    Effect,
-    Recommendations,
-    Round,
-    WhoGains,
-    falls_short,
-)
+from fairspark.report.wording import counted, from_to, part, percent
+from fairspark.results.sections import links
 from fairspark.results.sections.reweighting import Reweighting
 
 _CHANGES = {"add": "new link", "remove": "removed link", "rewire": "rewired link"}
@@ -36,29 +28,36 @@ _CLASSES = {
 }
 
 
-def answers(view: View) -> Iterator[Answer]:
-    summary, group = view.summary, view.protected
-    if group and summary.what_if:
-        yield from answer("What would the changes do?", _effect("They", summary.what_if))
-    if group:
-        advice = [*_links(view, group), *_weights(summary.reweighting)]
-        if advice and group.metrics.could_be_chance and group.ratio < 1:
-            advice.insert(0, "Perhaps nothing is needed, since the gap could be chance.")
-        elif advice and group.share < group.population and _is_level_within_strata(group):
-            alike = f"the group is not behind accounts alike in {controls(view)}"
-            advice.insert(0, f"First decide whether this gap should be closed, since {alike}.")
-        advice += _searches(summary.recommendations)
-        yield from answer("What can be done?", advice, view.about(group))
+def what_if(view: View) -> Iterator[str]:
+    if effect := view.summary.what_if:
+        rows = (
+            Bar(group.name, from_to(group.pagerank_share, after), after, mark=group.target_share)
+            for group in view.in_detail
+            if (after := group.pagerank_share_after) is not None
+        )
+        how = "Once the changes are made. The mark is the group's target."
+        yield figure("Each group's share", how, bars(rows))
+        yield from _effect("They", effect)
 
 
-def _is_level_within_strata(group: Group) -> bool:
-    adjusted = group.metrics.adjusted_ratio
-    return adjusted is not None and (
-        adjusted >= 1 or could_be_chance(group.metrics.adjusted_chance)
-    )
+def advice(view: View, group: Group) -> Iterator[str]:
+    found = view.summary.recommendations
+    remedies = [*_links(view, group), *_weights(view, group)]
+    adjusted, is_behind = group.adjusted_ratio, group.pagerank_share < group.population_share
+    is_level = adjusted is not None and (adjusted >= 1 or could_be_chance(group.adjusted_chance))
+    if remedies and group.could_be_chance and group.ratio < 1:
+        yield "Perhaps nothing is needed, since the gap could be chance."
+    elif remedies and is_behind and is_level:
+        alike = f"the group is not behind accounts alike in {view.controls}"
+        yield f"First decide whether this gap should be closed, since {alike}."
+    yield from remedies
+    if found and found.search_exact is False:
+        yield "The gains are exact, but not every candidate was scored, so a better link may exist."
+    if found and found.edge_effects_exact is False:
+        yield "Not every existing link was scored, so a more influential one may exist."
 
 
-def _effect(change: str, effect: Effect | Reweighting) -> Iterator[str]:
+def _effect(change: str, effect: links.Effect | Reweighting) -> Iterator[str]:
     """A share that rises while most members lose is never reported without saying so."""
     share = f"{change} would take its share {from_to(effect.share_before, effect.share_after)}"
     if effect.members_gaining is None or effect.median_change is None:
@@ -79,157 +78,90 @@ def _effect(change: str, effect: Effect | Reweighting) -> Iterator[str]:
         beyond = ", since others lose" if effect.top_10_part > 1.005 else ""
         taken = f"{part(effect.top_10_part)} of the group's net gain{beyond}"
         yield f"{median}, and the ten largest gainers would take {taken}."
+    if effect.change_histogram:
+        yield _who_gains(effect.change_histogram)
+
+
+def _who_gains(histogram: list[int]) -> Html:
+    ends = [None if end is None else links.CHANGE_EDGES.index(end) + 1 for end in _CLASSES.values()]
+    shares = [sum(histogram[start:end]) / sum(histogram) for start, end in pairwise([0, *ends])]
+    colours = *[charts.RED] * 3, charts.GREY, *[charts.BLUE] * 3
+    rows = list(map(Bar, _CLASSES, map(part, shares), shares, colours))
+    how = "The group's members, by the change in their own PageRank."
+    return figure("Who gains", how, bars(rows[::-1]))
 
 
 def _links(view: View, group: Group) -> Iterator[str]:
-    advice, objective = view.summary.recommendations, view.settings.get("objective", "parity")
-    if not advice or view.settings.get("top_k") == 0:
+    found, objective = view.summary.recommendations, view.settings.get("objective", "parity")
+    if not found or view.settings.get("top_k") == 0:
         return
-    if not advice.count:
-        yield ENDINGS.get(advice.stopped or "", "Nothing is recommended.")
+    if not found.count:
+        yield links.ENDINGS.get(found.stopped or "", "Nothing is recommended.")
         return
-    links = counted(advice.count, _CHANGES[view.settings.get("action", "add")])
-    yield from _effect(links, advice)
-    if advice.personalized_spread_after is not None:
-        spread = from_to(advice.personalized_spread_before, advice.personalized_spread_after)
+    yield _curve(found, group.target_share)
+    yield from _effect(counted(found.count, _CHANGES[view.settings.get("action", "add")]), found)
+    if found.personalized_spread_after is not None:
+        spread = from_to(found.personalized_spread_before, found.personalized_spread_after)
         yield (
             "They were chosen to even out what accounts see of the group: the mean distance of an "
             f"account's personalized share from the overall share would go {spread}."
         )
-    if advice.expected_share is not None:
-        yield f"With only the likely part accepted, the share is {percent(advice.expected_share)}."
-    if falls_short(objective, advice.stopped or ""):
-        yield f"The target of {percent(group.target)} is not reached."
-    is_limited = advice.stopped == "budget"  # a word that a reader would take for money
-    yield "A larger --top-k allows more links." if is_limited else ENDINGS[advice.stopped or ""]
-    if objective in ("parity", "maximize") and (advice.members_losing or 0) > 0.5:
+    if found.expected_share is not None:
+        yield f"With only the likely part accepted, the share is {percent(found.expected_share)}."
+    if links.falls_short(objective, found.stopped or ""):
+        yield f"The target of {percent(group.target_share)} is not reached."
+    if found.stopped == "budget":  # a word that a reader would take for money
+        yield "A larger --top-k allows more links."
+    else:
+        yield links.ENDINGS[found.stopped or ""]
+    if objective in ("parity", "maximize") and (found.members_losing or 0) > 0.5:
         yield "Use --objective broad for links that lift the members widely."
 
 
-def _searches(advice: Recommendations | None) -> Iterator[str]:
-    if advice and advice.search_exact is False:
-        yield "The exact search stopped at its limit, so a better link may exist."
-    if advice and advice.edge_effects_exact is False:
-        yield "The search for the most influential links stopped at its limit, and may miss some."
-
-
-def _weights(weights: Reweighting | None) -> Iterator[str]:
-    if not weights:
+def _weights(view: View, group: Group) -> Iterator[str]:
+    if not (weights := view.summary.reweighting):
         return
     if weights.edges_changed:
-        links = counted(weights.edges_changed, "link")
-        yield from _effect(f"Reweighting {links} by at most {percent(weights.bound)}", weights)
+        shares = {"Now": weights.share_before, "With the new weights": weights.share_after}
+        yield share_figure("Following the same links more often or less", group, shares)
+        changed = counted(weights.edges_changed, "link")
+        yield from _effect(f"Reweighting {changed} by at most {percent(weights.bound)}", weights)
     if weights.message:
         yield weights.message
-    if (weights.members_losing or 0) > 0.5:
+    most_lose = (weights.members_losing or 0) > 0.5
+    if most_lose and view.settings.get("objective") in ("parity", "maximize"):
+        yield "Use --objective broad for weights that lift the members widely."
+    elif most_lose:
         yield "Before you use these weights, try new links, which are chosen to spread the gain."
 
 
-def sections(view: View) -> Iterator[Html]:
-    summary, group = view.summary, view.protected
-    if not group:
-        return
-    if (advice := summary.recommendations) and advice.count:
-        yield section(
-            "recommendations",
-            "What changing links would do",
-            "If every recommendation is accepted, and nothing else changes.",
-            tag("div.panels", _curve_panel(advice, group), _who_gains(advice)),
-            fold("More figures", facts(_advice_facts(advice))),
-        )
-    if what_if := summary.what_if:
-        changes = (what_if.changes or {}).items()
-        counts = {f"Rows: {name.replace('_', ' ')}": number(count) for name, count in changes}
-        yield section(
-            "what-if",
-            "What the given changes would do",
-            None,
-            tag("div.panels", _shares_panel(view), _who_gains(what_if)),
-            fold("More figures", facts(_personal_facts(what_if) | counts)),
-        )
-    if (weights := summary.reweighting) and weights.edges_changed:
-        shares = {"Now": weights.share_before, "With the new weights": weights.share_after}
-        yield section(
-            "reweighting",
-            "What new weights would do",
-            "No link is added or removed. Each is followed more often or less.",
-            tag("div.panels", rankings.share_panel(group, shares), _who_gains(weights)),
-        )
-
-
-def _who_gains(effect: WhoGains) -> Html | None:
-    if not (histogram := effect.change_histogram):
-        return None
-    ends = [None if end is None else CHANGE_EDGES.index(end) + 1 for end in _CLASSES.values()]
-    shares = [sum(histogram[start:end]) / sum(histogram) for start, end in pairwise([0, *ends])]
-    colours = *[charts.RED] * 3, charts.GREY, *[charts.BLUE] * 3
-    rows = list(map(Bar, _CLASSES, map(part, shares), shares, colours))
-    how = note("The group's members, by the change in their own PageRank.")
-    return tag("figure", tag("h3", "Who gains"), how, bars(rows[::-1]))
-
-
-def _shares_panel(view: View) -> Html:
-    rows = [
-        Bar(group.name, from_to(group.share, after), after, mark=group.target)
-        for group in view.in_detail
-        if (after := group.metrics.pagerank_share_after) is not None
-    ]
-    how = note("Once the changes are made. The mark is the group's target.")
-    return tag("figure", tag("h3", "Each group's share"), how, bars(rows))
-
-
-def _curve_panel(advice: Recommendations, group: Group) -> Html:
-    how = "Each point was computed anew on the changed network."
-    if advice.stopped == "optimum":
-        how = "The large dots are today, and the best choice within each account's budget."
-    if advice.baselines:
-        how += " The broken lines are ordinary recommenders, which ignore the groups."
-    figure = plots([share_curve(advice, group.target)], 240)
-    return tag("figure", tag("h3", "The group's share"), note(how), figure)
-
-
-def share_curve(advice: Recommendations, target: float) -> Plot:
+def _curve(found: links.Recommendations, target: float) -> Html:
     """The group's share against the number of links changed."""
-    start, end = (0, advice.share_before), (advice.count or 0, advice.share_after)
+    start, end = (0, found.share_before), (found.count or 0, found.share_after)
 
-    def curve(rounds: Sequence[Round]) -> list[charts.Point]:
+    def through(rounds: Sequence[links.Round]) -> list[tuple[float, float | None]]:
         return [start, *((step.edges or 0, step.share) for step in rounds)]
 
-    own = curve(advice.rounds) if advice.rounds else [start, end]
-    if advice.stopped == "optimum":  # its rounds are tries at one budget, not a curve
+    own = through(found.rounds) if found.rounds else [start, end]
+    how = "If every recommendation is accepted, and nothing else changes."
+    if found.stopped == "optimum":  # its rounds are tries at one budget, not a curve
         own = [start, (0, None), end]
+        how += " The two dots are today, and the best choice within each account's budget."
     lines = [Line("Recommended", own, charts.RED)]
-    if advice.expected_share is not None:
-        expected = [(end[0], advice.expected_share)]
+    if found.expected_share is not None:
+        expected = [(end[0], found.expected_share)]
         lines.append(Line("At the expected acceptance", expected, charts.INK))
-    styles = zip(cycle(_BASELINE_COLOURS), cycle(charts.DASHES[1:4]))
-    for name, rounds in (advice.baselines or {}).items():
-        lines.append(Line(name, curve(rounds), *next(styles)))
+    if found.baselines:
+        how += " The broken lines are ordinary recommenders, which ignore the groups."
+        styles = zip(cycle(_BASELINE_COLOURS), cycle(charts.DASHES[1:4]))
+        lines += [Line(name, through(own), *next(styles)) for name, own in found.baselines.items()]
     edges, shares = zip(*(point for line in lines for point in line.points), strict=True)
-    x = round_axis("Links changed", edges, short, finest=1)
+    x = round_axis("Links changed", edges, _short, finest=1)
     y = share_axis("Share of PageRank", [*shares, target])
-    return Plot("", x, y, [*lines, level("Target", target, x, charts.GREY)])
+    return figure("The group's share", how, plot(x, y, [*lines, level("Target", target, x)], 240))
 
 
-def _advice_facts(advice: Recommendations) -> dict[str, str]:
-    model = advice.acceptance_model
-    return {
-        "Links changed": number(advice.count),
-        "Share if all are accepted": percent(advice.share_after),
-        "Share at the expected acceptance": percent(advice.expected_share),
-        "Mean chance of acceptance": percent(advice.mean_acceptance),
-        "AUC of the acceptance model": times(model.auc if model else None),
-        **_personal_facts(advice),
-        **{
-            f"Mean chance of acceptance: {name}": percent(rounds[-1].mean_acceptance)
-            for name, rounds in (advice.baselines or {}).items()
-            if rounds
-        },
-    }
-
-
-def _personal_facts(effect: Effect) -> dict[str, str]:
-    return {
-        "An account's mean gap from the target, before": percent(effect.mean_absolute_gap_before),
-        "An account's mean gap from the target, after": percent(effect.mean_absolute_gap_after),
-    }
+def _short(count: float) -> str:
+    """Such as 20k."""
+    power = min(3, int(math.log10(max(count, 1))) // 3)
+    return f"{count / 1000**power:g}{('', 'k', 'M', 'B')[power]}"

@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 
-from fairspark.report import charts
-from fairspark.report.charts import Bar, Line, Plot, level, named_axis, points_axis, round_axis
-from fairspark.report.drawing import bars, plots
-from fairspark.report.markup import Html, facts, fold, section, table
-from fairspark.report.view import Group, View
-from fairspark.report.wording import (
-    MISSING,
-    Answer,
-    answer,
-    from_to,
-    listed,
-    number,
-    percent,
-    points,
-    times,
+from fairspark.report.charts import (
+    INK,
+    ORANGE,
+    RED,
+    Axis,
+    Line,
+    level,
+    parts_of_a_sum,
+    plot,
+    round_axis,
 )
+from fairspark.report.markup import Html, figure
+from fairspark.report.view import Group, View
+from fairspark.report.wording import from_to, listed, points, times
 from fairspark.results.sections.findings import Change
-from fairspark.results.sections.monitoring import EarlierRun, Gate, direction
+from fairspark.results.sections.monitoring import EarlierRun, direction
 
 _DIRECTIONS = {"better": "better", "worse": "worse", "same": "no better or worse"}
 _LEAST_SHARE = 1e-5  # a smaller change is within the solver's error
@@ -27,121 +25,79 @@ _NOTICEABLE = 0.005  # of the target. Any ordinary account can make much of a sm
 _ONE_MOVER = 0.4  # one account that makes this part of the change is worth a mention
 
 
-def answers(view: View) -> Iterator[Answer]:
-    if group := view.protected:
-        sentences = [*_direction(view, group), *_change(view.summary.change, group)]
-        yield from answer("Which way is it moving?", sentences, view.about(group))
-
-
-def _direction(view: View, group: Group) -> Iterator[str]:
-    trend, change = view.summary.trend, view.summary.change
-    runs = [(run.run_date, run.ratio) for run in view.summary.history or []][:-1]
-    known = [(day, ratio) for day, ratio in runs if ratio is not None]
+def course(view: View, group: Group) -> Iterator[str]:
+    trend, change, runs = view.summary.trend, view.summary.change, view.summary.history or []
+    known = [(run.run_date, run.ratio) for run in runs[:-1] if run.ratio is not None]
     if not known and change and change.previous_ratio is not None:
         known = [(change.previous_date, change.previous_ratio)]
     if known:
         (first_day, first), (day, last) = known[0], known[-1]
         word = _DIRECTIONS[direction(last, group.ratio)].capitalize()
         word += " (and now below its target)" if last > 1 > group.ratio else ""
-        yield f"{word}: the ratio went {_from_to(last, day, group.ratio)} now."
+        digits = 3 if abs(group.ratio - last) < 0.02 else 2
+        before = f"{times(last, digits)} on {day or 'an earlier day'}"
+        yield f"{word}: the ratio went from {before} to {times(group.ratio, digits)} now."
         if len(known) > 1:
             overall = _DIRECTIONS[direction(first, group.ratio)]
             yield f"In the longer run it is {overall}: it was {times(first)} on {first_day}."
-    elif trend and view.summary.history:
+    elif trend and runs:
         yield "There is no earlier run to compare with."
     if trend and trend.differing_settings:
         names = listed(["--" + name.replace("_", "-") for name in trend.differing_settings])
         yield f"The latest earlier run is not compared, since its settings differ: {names}."
+    if len(runs) > 1:
+        is_broken = any(run.ratio is None for run in runs)
+        how = "The line breaks where a run's figure is withheld or undefined." if is_broken else ""
+        yield figure("The group's ratio in each run", how, _history(view, runs))
+    if change and change.total is not None:
+        yield from _change(change, change.total, group)
 
 
-def _from_to(before: float, day: str | None, now: float) -> str:
-    digits = 3 if abs(now - before) < 0.02 else 2
-    return f"from {times(before, digits)} on {day or 'an earlier day'} to {times(now, digits)}"
-
-
-def _parts(change: Change) -> dict[str, float]:
-    """The largest first."""
-    parts = {
+def _change(change: Change, total: float, group: Group) -> Iterator[str]:
+    causes = {
         "changed links": change.links or 0,
         "accounts that joined or left": change.membership or 0,
         "changed labels": change.labels or 0,
     }
-    return dict(sorted(parts.items(), key=lambda pair: -abs(pair[1])))
-
-
-def _change(change: Change | None, group: Group) -> Iterator[str]:
-    if not change or change.total is None:
-        return
+    parts = sorted(causes.items(), key=lambda pair: -abs(pair[1]))
+    how = (
+        "The change in the group's share of PageRank, split exactly into its causes. The result's "
+        "table of nodes names the accounts behind it."
+    )
+    drawn = parts_of_a_sum({name.capitalize(): by for name, by in parts}, "In all", total)
+    yield figure("What changed", how, drawn)
     since = f"Since the audit of {change.previous_date}" if change.previous_date else "Since then"
-    least = max(_LEAST_SHARE, max(map(abs, _parts(change).values())) / 10)
-    parts = [f"{name} ({points(by)})" for name, by in _parts(change).items() if abs(by) >= least]
-    if not parts:
+    least = max(_LEAST_SHARE, abs(parts[0][1]) / 10)
+    named = [f"{name} ({points(by)})" for name, by in parts if abs(by) >= least]
+    if not named:
         yield f"{since}, nothing has moved its share."
         return
-    share = from_to(group.share - change.total, group.share)
-    others = f", and less through {listed(parts[1:])}" if parts[1:] else ""
-    yield f"{since} its share went {share}, mostly through {parts[0]}{others}."
+    share = from_to(group.pagerank_share - total, group.pagerank_share)
+    others = f", and less through {listed(named[1:])}" if named[1:] else ""
+    yield f"{since} its share went {share}, mostly through {named[0]}{others}."
     if change.previous_share and change.previous_ratio:
         target = change.previous_share / change.previous_ratio
-        if abs(target - group.target) > abs(change.total) / 4:
-            yield f"Its target moved too, {from_to(target, group.target)}."
-    has_moved = abs(change.total) >= _NOTICEABLE * group.target
-    if has_moved and (change.top_mover or 0) / change.total >= _ONE_MOVER:
+        if abs(target - group.target_share) > abs(total) / 4:
+            yield f"Its target moved too, {from_to(target, group.target_share)}."
+    has_moved = abs(total) >= _NOTICEABLE * group.target_share
+    if has_moved and (change.top_mover or 0) / total >= _ONE_MOVER:
         yield "Much of that is the rise or fall of a single account."
 
 
-def sections(view: View) -> Iterator[Html]:
-    if len(runs := view.summary.history or []) > 1:
-        is_judged = "share" in view.settings.get("gate_on", ["share"])
-        gate = view.summary.gate if is_judged else None
-        yield section(
-            "history",
-            "The trend",
-            "The group's share over its target in each run. A break in the line is a run whose "
-            "figure is withheld or undefined.",
-            plots([_history_plot(runs, gate or Gate())], 180),
-            fold("The runs", _history_table(runs[::-1])),
-        )
-    if (change := view.summary.change) and (total := change.total) is not None:
-        parts = _parts(change).items()
-        rows = [charts.signed_bar(name.capitalize(), value, points(value)) for name, value in parts]
-        rows.append(Bar("In all", points(total), total, charts.INK, mark=0, is_bold=True))
-        counts = {"Accounts that joined": change.joined, "Accounts that left": change.left}
-        yield section(
-            "change",
-            "What changed",
-            "The change in the group's share of PageRank, split exactly into its causes. The "
-            "result's table of nodes names the accounts behind it.",
-            bars(rows, points_axis(row.value for row in rows)),
-            facts({name: number(count) for name, count in counts.items()}),
-        )
-
-
-def _history_plot(runs: list[EarlierRun], gate: Gate) -> Plot:
-    x = named_axis("Run", [run.run_date or "" for run in runs], most=3)
-    limits = [
-        ("Warns below", gate.warn_below, charts.ORANGE, "2 3"),
-        ("Fails below", gate.fail_below, charts.INK, "8 3"),
-        ("Fails above", gate.fail_above, charts.INK, "8 3 2 3"),
-    ]
+def _history(view: View, runs: list[EarlierRun]) -> Html:
+    last = len(runs) - 1
+    x = Axis("Run", -0.5, last + 0.5, {at: runs[at].run_date or "" for at in (0, last)})
     lines = [
-        Line("Share over target", list(enumerate(run.ratio for run in runs)), charts.RED),
-        level("On target", 1, x, charts.GREY),
+        Line("Share over target", list(enumerate(run.ratio for run in runs)), RED),
+        level("On target", 1, x),
     ]
-    for name, limit, colour, dash in limits:
-        if limit is not None:
-            lines.append(level(f"{name} {limit:g}", limit, x, colour, dash))
+    if (gate := view.summary.gate) and "share" in view.settings.get("gate_on", ["share"]):
+        for name, limit, colour, dash in (
+            ("Warns below", gate.warn_below, ORANGE, "2 3"),
+            ("Fails below", gate.fail_below, INK, "8 3"),
+            ("Fails above", gate.fail_above, INK, "8 3 2 3"),
+        ):
+            if limit is not None:
+                lines.append(level(f"{name} {limit:g}", limit, x, colour, dash))
     ratios = [ratio for line in lines for _, ratio in line.points]
-    return Plot("", x, round_axis("Share over target", ratios, "{:g}".format, 0.01), lines)
-
-
-def _history_table(runs: list[EarlierRun]) -> Html:
-    return table(
-        {
-            "Run": [run.run_date or "" for run in runs],
-            "Share": [percent(run.pagerank_share) for run in runs],
-            "Target": [percent(run.phi) for run in runs],
-            "Ratio": [times(run.ratio) for run in runs],
-            "Verdict": [run.verdict or MISSING for run in runs],
-        }
-    )
+    return plot(x, round_axis("Share over target", ratios, "{:g}".format, 0.01), lines, 180)
