@@ -51,10 +51,22 @@ def test_every_column_of_an_audit_is_documented():
     assert {*found.summary, *(c for table in found.tables.values() for c in table)} <= documented
 
 
+def anchors(path):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"```.*?```", "", path.read_text(), flags=re.S)
+    headings = re.findall(r"^#+ (.*)", re.sub(r"]\([^)]*\)", "", prose), re.M)
+    return {re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-") for text in headings}
+
+
 def test_links_lead_somewhere():
-    for path in [ROOT / "README.md", *PAGES]:
-        for target in re.findall(r"]\((?!http)([^)#]+)", path.read_text()):
-            assert (path.parent / target).exists(), f"{path.name} links to {target}"
+    broken = [
+        f"{path.name} links to {name}#{anchor}"
+        for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES]
+        for name, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text())
+        if not (target := path.parent / (name or path.name)).exists()
+        or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
 
 
 def test_troubleshooting_quotes_real_messages():
