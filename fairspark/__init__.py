@@ -8,25 +8,17 @@ from fairspark.errors import ConvergenceError, FairsparkError, InputError
 __version__ = "0.1.0"
 
 # These are imported on first use, since executors need not have what only the driver uses.
-_HOMES = {
-    "audit": "jobs",
-    "rank": "jobs",
-    "recommend": "jobs",
-    "generate": "synthetic",
-    "study": "synthetic",
-    "load": "result",
-    "Result": "result",
-}
+_LATE = ["audit", "rank", "recommend", "generate", "study", "load", "Result"]
 
 __all__ = ["ConvergenceError", "FairsparkError", "InputError"]
-__all__ += _HOMES
+__all__ += _LATE
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _LATE:
         raise AttributeError(f"module 'fairspark' has no attribute '{name}'")
-    return getattr(import_module(f"fairspark.api.{_HOMES[name]}"), name)
+    return getattr(import_module("fairspark.api.functions"), name)
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *_HOMES]
+    return [*globals(), *_LATE]

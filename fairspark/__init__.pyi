@@ -8,7 +8,7 @@ from typing import Literal
 
 from pyspark.sql import SparkSession
 
-from fairspark.api.keywords import Table, Text
+from fairspark.api.functions import Table, Text
 from fairspark.api.result import Result as Result
 from fairspark.api.result import load as load
 from fairspark.errors import ConvergenceError as ConvergenceError
@@ -21,7 +21,6 @@ def audit(
     edges: Table = None,
     nodes: Table = None,
     *,
-    spark: SparkSession | None = None,
     src_column: Text = 'src',
     dst_column: Text = 'dst',
     weight_column: Text | None = None,
@@ -88,6 +87,7 @@ def audit(
     probability_column: Text | None = None,
     previous: Text | None = None,
     method: Literal['lfpr-n', 'lfpr-u', 'lfpr-p', 'lfpr-o', 'fspr', 'projection', 'fairrari'] = 'lfpr-n',
+    spark: SparkSession | None = None,
 ) -> Result:
     """Tell whether a group gets its share of PageRank, and what helps. `help(fairspark.audit)` explains each setting."""
 
@@ -95,7 +95,6 @@ def rank(
     edges: Table = None,
     nodes: Table = None,
     *,
-    spark: SparkSession | None = None,
     src_column: Text = 'src',
     dst_column: Text = 'dst',
     weight_column: Text | None = None,
@@ -149,6 +148,7 @@ def rank(
     write_transition: bool = False,
     compare: Literal['pagerank', 'lfpr-n', 'lfpr-u', 'lfpr-p', 'lfpr-o', 'fspr', 'projection', 'fairrari'] | Iterable[Literal['pagerank', 'lfpr-n', 'lfpr-u', 'lfpr-p', 'lfpr-o', 'fspr', 'projection', 'fairrari']] = (),
     compare_phi: float | Iterable[float] = (),
+    spark: SparkSession | None = None,
 ) -> Result:
     """Rank the nodes by PageRank, or by a fair method. `help(fairspark.rank)` explains each setting."""
 
@@ -156,7 +156,6 @@ def recommend(
     edges: Table = None,
     nodes: Table = None,
     *,
-    spark: SparkSession | None = None,
     src_column: Text = 'src',
     dst_column: Text = 'dst',
     weight_column: Text | None = None,
@@ -218,12 +217,12 @@ def recommend(
     edge_effects: int = 0,
     seed: int = 0,
     changes: Table = None,
+    spark: SparkSession | None = None,
 ) -> Result:
     """Recommend edges to add, remove, rewire or reweight, or check given changes. `help(fairspark.recommend)` explains each setting."""
 
 def generate(
     *,
-    spark: SparkSession | None = None,
     output: Text | None = None,
     overwrite: bool = False,
     engine: Literal['auto', 'local', 'spark'] = 'auto',
@@ -232,12 +231,12 @@ def generate(
     seed: int = 0,
     sizes: float | Iterable[float] = (0.3,),
     homophily: float | Iterable[float] = (0.5,),
+    spark: SparkSession | None = None,
 ) -> Result:
     """Grow a graph by biased preferential attachment. `help(fairspark.generate)` explains each setting."""
 
 def study(
     *,
-    spark: SparkSession | None = None,
     output: Text | None = None,
     overwrite: bool = False,
     engine: Literal['auto', 'local', 'spark'] = 'auto',
@@ -248,5 +247,6 @@ def study(
     homophily: float | Iterable[float] = (0.1, 0.3, 0.5, 0.7, 0.9),
     repeats: int = 10,
     jump_probability: float = 0.15,
+    spark: SparkSession | None = None,
 ) -> Result:
     """Measure fairness over group sizes and homophilies. `help(fairspark.study)` explains each setting."""

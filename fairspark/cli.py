@@ -3,7 +3,6 @@
 What is slow to import is imported late, so that --help and wrong usage answer at once.
 """
 
-import gc
 import logging
 import signal
 import sys
@@ -11,11 +10,9 @@ import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from inspect import unwrap
 from threading import current_thread, main_thread
 from typing import Any
 
-import fairspark
 from fairspark.api.resources import spark_in_play
 from fairspark.errors import InputError
 from fairspark.failures import explain
@@ -24,6 +21,7 @@ from fairspark.jvm import cancel_jobs
 from fairspark.progress import showing_progress
 from fairspark.settings.catalog import JOBS
 from fairspark.settings.parsing import parse
+from fairspark.startup import put_off_unused_imports, without_collector
 
 GATE_FAILED = 3
 
@@ -53,53 +51,27 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(status)
 
 
-def _run(job: str, settings: dict[str, Any], owns_process: bool) -> dict[str, Any]:
-    checked: Any = parse(JOBS[job], settings)
+def _run(job: str, keywords: dict[str, object], owns_process: bool) -> dict[str, Any]:
+    """Returns the summary."""
     if job == "report":
         from fairspark.api.report import report
 
-        return report(checked.folder)
+        return report(str(keywords["folder"]))
+    checked: Any = parse(JOBS[job], keywords)
     if not checked.output and not getattr(checked, "validate_only", False):
         raise InputError("--output is required: it names the folder for this run.")
-    with ThreadPoolExecutor(1) as pool, _loading() if owns_process else nullcontext():
+    with ThreadPoolExecutor(1) as pool, without_collector() if owns_process else nullcontext():
         if checked.engine == "spark":  # its JVM can start while the libraries load
             from fairspark.api.session import start_java
 
             pool.submit(start_java)  # if this fails, so will the session, with the same message
         elif owns_process and not spark_in_play():
-            _keep_pandas_out()
-        function = unwrap(getattr(fairspark, job))  # its wrapper would turn flags into keywords
-    with function(**settings) as result:
+            put_off_unused_imports()
+        from fairspark.api.jobs import load_job
+
+        run = load_job(job)
+    with run(None, keywords) as result:
         return result.summary
-
-
-@contextmanager
-def _loading() -> Iterator[None]:
-    """Libraries live until the end, so the collector need not search them, now or at exit."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def _keep_pandas_out() -> None:
-    """Save the 0.2 s that pyarrow spends on importing pandas, only to see if a value is pandas'.
-
-    It asks once, and here finds none. That is true of all that the command gives it, but need not
-    be in a caller's program. pandas can still be imported afterwards.
-    """
-    import pyarrow as pa
-
-    class NoPandas:
-        def find_spec(self, name: str, *_: object) -> None:
-            if name == "pandas":
-                raise ModuleNotFoundError(name)
-
-    sys.meta_path.insert(0, finder := NoPandas())
-    pa.array([None], from_pandas=True)
-    sys.meta_path.remove(finder)
 
 
 def _print_finding(summary: dict[str, Any]) -> None:

@@ -18,14 +18,16 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+_REDRAW = "Draw a stored result's report.html again."
+
 
 class Command(NamedTuple):
     job: str
-    flags: dict[str, Any]
+    flags: dict[str, object]
     config: str | None
     shows_traceback: bool
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, object]:
         """As given, with the flags over the keys of the --config file."""
         return (_read_config(self.config) if self.config else {}) | self.flags
 
@@ -45,10 +47,13 @@ def read_command(arguments: Sequence[str] | None = None) -> Command:
             allow_abbrev=False,
         )
         command.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags win.")
-        command.add_argument("--traceback", action="store_true", help="Show a failure's stack.")
         if name in arguments:  # to add every job's flags would slow each start
             for topic, own in by_topic(settings).items():
                 _add_group(command, topic, own)
+    report = commands.add_parser("report", help=_REDRAW, description=_REDRAW)
+    report.add_argument("folder", metavar="DIR", help="The folder of a finished run.")
+    for command in commands.choices.values():
+        command.add_argument("--traceback", action="store_true", help="Show a failure's stack.")
     flags = vars(parser.parse_args(arguments))
     job, config = flags.pop("job"), flags.pop("config", None)
     shows_traceback = flags.pop("traceback", False)
@@ -68,9 +73,7 @@ def _add_group(command: argparse.ArgumentParser, topic: str, settings: list[Fiel
     for field in settings:
         text = describe(field) + (f" Default: {default}." if (default := default_of(field)) else "")
         text = text.replace("%", "%%")
-        if field.metadata["positional"]:
-            add(field.name, nargs="?", metavar="DIR", help=text)
-        elif field.type is bool:
+        if field.type is bool:
             add(flag(field.name), action=argparse.BooleanOptionalAction, help=text)
         else:
             add(flag(field.name), nargs="+" if is_list(field) else None, metavar="X", help=text)

@@ -28,10 +28,6 @@ def session_key(spark: Any) -> int:
     return spark._jsparkSession.hashCode() if has_jvm(spark) else id(spark)
 
 
-def java_class(spark: Any, name: str) -> Any:
-    return getattr(spark._jvm, name)
-
-
 def add_compiler_directives(gateway: Any, path: str) -> None:
     """What `jcmd PID Compiler.directives_add PATH` does, for a JVM that is running already."""
     jvm = gateway.jvm
@@ -53,20 +49,6 @@ def add_compiler_directives(gateway: Any, path: str) -> None:
         invoke.invoke(
             server, array(jvm.Object, commands, "compilerDirectivesAdd", arguments, types)
         )
-
-
-def hadoop_path_class(spark: Any) -> Any:
-    return java_class(spark, "org.apache.hadoop.fs.Path")
-
-
-def hadoop_settings(spark: Any) -> Any:
-    return spark._jsparkSession.sessionState().newHadoopConf()
-
-
-def hadoop_home_folder(spark: Any) -> str:
-    """The user's folder on the default file system, such as hdfs://host/user/name."""
-    system = hadoop_path_class(spark)("/").getFileSystem(hadoop_settings(spark))
-    return system.getHomeDirectory().toString()
 
 
 @contextmanager

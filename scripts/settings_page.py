@@ -22,7 +22,7 @@ from typing import Literal
 
 from pyspark.sql import SparkSession
 
-from fairspark.api.keywords import Table, Text
+from fairspark.api.functions import Table, Text
 from fairspark.api.result import Result as Result
 from fairspark.api.result import load as load
 from fairspark.errors import ConvergenceError as ConvergenceError
@@ -56,8 +56,7 @@ def page() -> str:
     for job, settings in JOBS.items():
         for topic, own in by_topic(settings).items():
             for field in own:
-                name = "DIR" if field.metadata["positional"] else flag(field.name)
-                row = f"| `{name}` | {default_of(field)} | {describe(field)} |"
+                row = f"| `{flag(field.name)}` | {default_of(field)} | {describe(field)} |"
                 jobs.setdefault(topic, {}).setdefault(row, []).append(job)
     lines = [INTRODUCTION]
     for topic, rows in jobs.items():
@@ -68,7 +67,7 @@ def page() -> str:
 
 def stub() -> str:
     lines = [STUB_HEAD]
-    for job in (name for name in JOBS if name != "report"):
+    for job in JOBS:
         parameters = signature(getattr(fairspark, job)).parameters.values()
         written = [f"{each.name}: {each.annotation} = {each.default!r}," for each in parameters]
         written.insert([each.kind for each in parameters].index(Parameter.KEYWORD_ONLY), "*,")

@@ -248,7 +248,7 @@ def test_spark_gives_what_the_local_engine_gives(spark, case, kind, single_preci
 
 
 def test_the_cases_cover_every_choice_and_side_table():
-    for job in (jobs.RANK, jobs.RECOMMEND):
+    for job in map(jobs.graph_job, ("rank", "recommend")):
         own = [given for name, given in CASES.values() if name == job.name]
         assert set(job.side_tables) <= {name for given in own for name in given}
         for field in fields(job.settings):

@@ -22,33 +22,18 @@ from fairspark.report.page import REPORT, render
 from fairspark.results.conversion import to_plain
 from fairspark.results.summary import Summary
 from fairspark.settings.storing import without_secrets
+from fairspark.settings.tables import Output
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 
 class StagedOutput:
-    def __init__(
-        self,
-        spark: SparkSession | None,
-        job: str,
-        settings: Any,
-        folder: str,
-        run: Publication,
-        discard: Callable[[], object],
-    ) -> None:
-        self.scratch, self.stopwatch = run.scratch, Stopwatch()
-        self.write_table = run.write_table
-        self._start, self._run = time.perf_counter(), run
-        self._result = partial(Result, spark, folder, discard=discard)
-        self._heading = Summary(
-            format_version=FORMAT_VERSION,
-            job=job,
-            engine="spark" if spark else "local",
-            verdict="none",
-            settings=without_secrets(settings),
-            versions={"fairspark": __version__} | ({"spark": spark.version} if spark else {}),
-        )
+    def __init__(self, run: Publication, heading: Summary, result: Callable[..., Result]) -> None:
+        """`heading` is what every summary begins with, and `result` opens a stored summary."""
+        self._run, self._heading, self._result = run, heading, result
+        self.scratch, self.write_table = run.scratch, run.write_table
+        self._start, self.stopwatch = time.perf_counter(), Stopwatch()
 
     def publish(self, summary: Summary, tables: dict[str, DataFrame | pa.Table]) -> Result:
         """Spark has written its large tables already, and the summary has the time of that."""
@@ -66,18 +51,26 @@ class StagedOutput:
 def staged_result(
     spark: SparkSession | None,
     job: str,
-    settings: Any,
+    settings: Output,
     inputs: Iterable[Any],
     tables: Iterable[str],
 ) -> Iterator[StagedOutput]:
     """Hold the output folder, or a temporary one, for a run from `inputs` to `tables`."""
+    heading = Summary(
+        format_version=FORMAT_VERSION,
+        job=job,
+        engine="spark" if spark else "local",
+        verdict="none",
+        settings=without_secrets(settings),
+        versions={"fairspark": __version__} | ({"spark": spark.version} if spark else {}),
+    )
     with ExitStack() as on_failure:
         folder, discard = settings.output, lambda: None
         if not folder:
             folder, discard = temporary_folder(spark, getattr(settings, "scratch", None))
             on_failure.callback(discard)
         with publication(spark, folder, settings.overwrite, inputs, (*tables, REPORT)) as run:
-            yield StagedOutput(spark, job, settings, folder, run, discard)
+            yield StagedOutput(run, heading, partial(Result, spark, folder, discard=discard))
         on_failure.pop_all()
 
 

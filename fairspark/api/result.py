@@ -7,13 +7,13 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fairspark.api.engines import session_for
 from fairspark.api.keywords import in_keywords, naming_keywords
 from fairspark.errors import InputError
 from fairspark.io.files import files_at
 from fairspark.io.files.globs import literal
+from fairspark.io.files.parquet import decode
 from fairspark.io.publishing.publication import publication, read_summary
 from fairspark.io.publishing.summary import WRITTEN, table_names
 from fairspark.report.finding import finding
@@ -90,7 +90,7 @@ class Result:
         self._check_table(name)
         paths = (path for path in self.summary[WRITTEN] if path.startswith(f"{name}/part-"))
         parts = (self._files.read_bytes(f"{self.folder}/{path}") for path in paths)
-        return pa.concat_tables(pq.ParquetFile(pa.BufferReader(part)).read() for part in parts)
+        return pa.concat_tables(map(decode, parts))
 
     def to_pandas(self, name: str) -> pd.DataFrame:
         """A whole table, read into this process. A map, such as `mass_to`, becomes a dict."""

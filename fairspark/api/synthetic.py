@@ -1,14 +1,14 @@
-"""The jobs that generate their graphs. Keywords mirror the flags."""
+"""The jobs that generate their graphs."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from fairspark.api.engines import session_for
-from fairspark.api.keywords import with_keywords
 from fairspark.api.output import StagedOutput, staged_result
 from fairspark.api.result import Result
 from fairspark.engine.local import execute_locally
@@ -26,13 +26,11 @@ if TYPE_CHECKING:
 _LINKS_IN_A_TASK = 500_000  # about a second of work
 
 
-@with_keywords()
-def generate(*, spark: SparkSession | None = None, **settings: Any) -> Result:
-    """The graph is in the result's tables `edges` and `nodes`."""
-    checked = parse(GenerateSettings, settings)
-    spark = session_for(spark, [checked.output], checked.engine)
-    program = partial(generated, checked)
-    with staged_result(spark, "generate", checked, inputs=(), tables=("edges", "nodes")) as staged:
+def generate(spark: SparkSession | None, keywords: Mapping[str, object]) -> Result:
+    settings = parse(GenerateSettings, keywords)
+    spark = session_for(spark, [settings.output], settings.engine)
+    program = partial(generated, settings)
+    with staged_result(spark, "generate", settings, inputs=(), tables=("edges", "nodes")) as staged:
         with staged.stopwatch.stage("generate"):
             outcome = (
                 _in_one_task(spark, program, staged) if spark else execute_locally(program, {})
@@ -40,15 +38,13 @@ def generate(*, spark: SparkSession | None = None, **settings: Any) -> Result:
         return staged.publish(outcome.summary, outcome.tables)
 
 
-@with_keywords()
-def study(*, spark: SparkSession | None = None, **settings: Any) -> Result:
-    """The result's table `study` has a row for each generated graph."""
-    checked = parse(StudySettings, settings)
-    spark = session_for(spark, [checked.output], checked.engine)
-    with staged_result(spark, "study", checked, inputs=(), tables=("study",)) as staged:
+def study(spark: SparkSession | None, keywords: Mapping[str, object]) -> Result:
+    settings = parse(StudySettings, keywords)
+    spark = session_for(spark, [settings.output], settings.engine)
+    with staged_result(spark, "study", settings, inputs=(), tables=("study",)) as staged:
         with staged.stopwatch.stage("sweep"):
-            table = _trials_on(spark, checked) if spark else sweep.trials(checked)
-        points = sweep.summarised(table, checked.repeats)
+            table = _trials_on(spark, settings) if spark else sweep.trials(settings)
+        points = sweep.summarised(table, settings.repeats)
         return staged.publish(Summary(study=points), {"study": table})
 
 

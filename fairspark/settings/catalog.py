@@ -1,7 +1,6 @@
 """Each job's settings. Their docstring says what the job is for."""
 
 from fairspark.settings.jobs import AuditSettings, RankSettings, RecommendSettings
-from fairspark.settings.report import ReportSettings
 from fairspark.settings.synthetic import GenerateSettings, StudySettings
 
 JOBS: dict[str, type] = {
@@ -10,5 +9,4 @@ JOBS: dict[str, type] = {
     "recommend": RecommendSettings,
     "generate": GenerateSettings,
     "study": StudySettings,
-    "report": ReportSettings,
 }

@@ -7,10 +7,9 @@ from typing import Any
 from fairspark.settings.parsing import alternatives
 
 
-def option(default: Any, description: str, *, positional: bool = False, **limits: float) -> Any:
+def option(default: Any, description: str, **limits: float) -> Any:
     """A field with its help text, and limits named as Python's operators are: gt, ge, lt, le."""
-    metadata = {"description": description, "positional": positional, **limits}
-    return field(default=default, metadata=metadata)
+    return field(default=default, metadata={"description": description, **limits})
 
 
 def choices(setting: Field[Any]) -> list[str]:

@@ -24,7 +24,7 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def parse(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
+def parse(kind: type[Settings], given: Mapping[str, object]) -> Settings:
     """Check keywords, flags or TOML keys. Each value is read as if it had been typed as a flag."""
     declared = {field.name: field for field in fields(kind)}  # type: ignore[arg-type]
     values = {}

@@ -36,16 +36,19 @@ class Growth(Engine, Output):
 class GenerateSettings(Growth):
     """Grow a graph by biased preferential attachment."""
 
-    sizes: tuple[float, ...] = option((0.3,), "The chance that a node is red.")
+    sizes: tuple[float, ...] = option((0.3,), "The chance that a node is red.", gt=0, lt=1)
     homophily: tuple[float, ...] = option(
         (0.5,),
         "The chance that a node accepts a link to its own colour; 0.5 is neutral. One value for "
         "both groups, or red's and then blue's.",
+        ge=0,
+        le=1,
     )
 
     def __post_init__(self) -> None:
         self.check_growth(MAX_LINKS)
-        _check_values(self.sizes, self.homophily, most=(1, 2))
+        _check_length("--sizes", self.sizes, 1)
+        _check_length("--homophily", self.homophily, 2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,18 +56,24 @@ class StudySettings(Growth):
     """Measure fairness over group sizes and homophilies."""
 
     sizes: tuple[float, ...] = option(
-        (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), "The red group's shares of the nodes."
+        (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+        "The red group's shares of the nodes.",
+        gt=0,
+        lt=1,
     )
     homophily: tuple[float, ...] = option(
         (0.1, 0.3, 0.5, 0.7, 0.9),
         "The chances that a node accepts a link to its own colour; 0.5 is neutral.",
+        ge=0,
+        le=1,
     )
     repeats: int = option(10, "How many graphs to generate for each combination.", ge=1)
     jump_probability: float = option(0.15, "The chance that a step is a jump.", ge=0.01, lt=1)
 
     def __post_init__(self) -> None:
         self.check_growth(MAX_STUDY_LINKS)
-        _check_values(self.sizes, self.homophily, most=(MAX_SIZES, MAX_HOMOPHILIES))
+        _check_length("--sizes", self.sizes, MAX_SIZES)
+        _check_length("--homophily", self.homophily, MAX_HOMOPHILIES)
         if self.graph_count > MAX_STUDY_GRAPHS:
             raise InputError(
                 f"The study has {self.graph_count:,} graphs; the limit is {MAX_STUDY_GRAPHS:,}. "
@@ -76,16 +85,7 @@ class StudySettings(Growth):
         return len(CASES) * len(set(self.sizes)) * len(set(self.homophily)) * self.repeats
 
 
-def _check_values(
-    sizes: tuple[float, ...], homophily: tuple[float, ...], most: tuple[int, int]
-) -> None:
-    for name, values, limit in zip(("sizes", "homophily"), (sizes, homophily), most, strict=True):
-        if not 1 <= len(values) <= limit:
-            wanted = "one" if limit == 1 else f"from 1 to {limit}"
-            raise InputError(f"--{name} has {len(values)} values: give {wanted}.")
-    for size in sizes:
-        if not 0 < size < 1:
-            raise InputError(f"--sizes has {size:g}: a size is a share above 0 and below 1.")
-    for value in homophily:
-        if not 0 <= value <= 1:
-            raise InputError(f"--homophily has {value:g}: it is a chance, from 0 to 1.")
+def _check_length(flag: str, values: tuple[float, ...], most: int) -> None:
+    if not 1 <= len(values) <= most:
+        wanted = "one" if most == 1 else f"from 1 to {most}"
+        raise InputError(f"{flag} has {len(values)} values: give {wanted}.")

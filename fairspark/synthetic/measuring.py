@@ -1,6 +1,6 @@
 """The fairness of one generated graph, by the code that audits any other."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from fairspark.engine.array import Distributed
@@ -11,14 +11,15 @@ from fairspark.graph.building import build
 from fairspark.graph.partitioning import partition_edges, partition_rows
 from fairspark.metrics import measuring, personal
 from fairspark.metrics.mixing import mixing_of
+from fairspark.results.sections.synthetic import StudyPoint
 from fairspark.settings.solving import Solving
-from fairspark.synthetic.attachment import LABELS, RED, Network
+from fairspark.synthetic.attachment import BLUE, RED, Network
 from fairspark.walks.targets import Targets, target_shares
 from fairspark.walks.walk import ordinary_walk
 
 
-def measure(network: Network, jump_probability: float) -> dict[str, Any]:
-    """The graph's figures, by their columns in the table `study`."""
+def measure(network: Network, jump_probability: float) -> StudyPoint:
+    """The graph's figures, as a point of the study that has no place yet."""
     blocks = LocalBlocks(1)
     edges: Distributed[Any] = Distributed(blocks, [partition_edges(False, network.edges(), 1)])
     graph = build(edges, Distributed(blocks, [partition_rows(network.nodes(), 1)]), False)
@@ -39,13 +40,16 @@ def measure(network: Network, jump_probability: float) -> dict[str, Any]:
     )
     share = float(masses.sum()) / graph.node_count  # PageRank is the mean of the personalized ones
     means, histograms = columns["mean_protected_share"], columns["protected_share_histogram"]
-    return {
-        "population_share": targets.phi,
-        "pagerank_share": share,
-        "ratio": share / targets.phi,
-        "degree_share": mixing.made[RED] / mixing.made.sum(),
-        "measured_homophily": mixing.homophily,
-        **asdict(unfairness),
-        **{f"{label}_mean_share": mean for label, mean in zip(LABELS, means, strict=True)},
-        **{f"{label}_histogram": own for label, own in zip(LABELS, histograms, strict=True)},
-    }
+    return StudyPoint(
+        population_share=targets.phi,
+        pagerank_share=share,
+        ratio=share / targets.phi,
+        degree_share=mixing.made[RED] / mixing.made.sum(),
+        measured_homophily=mixing.homophily,
+        wasserstein=unfairness.wasserstein,
+        mean_absolute_gap=unfairness.mean_absolute_gap,
+        red_mean_share=means[RED],
+        blue_mean_share=means[BLUE],
+        red_histogram=histograms[RED],
+        blue_histogram=histograms[BLUE],
+    )

@@ -1,6 +1,7 @@
 """The command's flags, refusals and exit statuses."""
 
 import errno
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 from tests.analyses.test_published import AUDITS
+from tests.conftest import ROOT
 from tests.graphs import Example, random_graph
 
 EDGES = pd.DataFrame({"src": [1, 2, 3], "dst": [2, 3, 1]})
@@ -128,3 +130,12 @@ def test_executors_need_only_the_numerical_libraries():
     unwanted = {"psutil", "tqdm", "scipy.optimize"}
     check = f"import sys, {modules}; print({unwanted} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+def test_rank_loads_neither_other_jobs_nor_numpys_tools(saved, tmp_path):
+    command = [sys.executable, "-v", "-m", "fairspark", "rank", *saved(random_graph(0))]
+    command += ["--output", tmp_path / "out"]
+    log = subprocess.run(command, cwd=ROOT, env={}, check=True, capture_output=True, text=True)
+    loaded = set(re.findall(r"^import '([\w.]+)'", log.stderr, re.M))
+    assert "scipy.sparse" in loaded
+    assert not loaded & {"fairspark.links", "fairspark.api.functions", "unittest", "pandas"}

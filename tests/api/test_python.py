@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import fairspark
-from fairspark.api import jobs
+from fairspark.api.jobs import graph_job
 from fairspark.api.keywords import in_keywords
 from fairspark.report.finding import finding
 from fairspark.settings.catalog import JOBS
@@ -52,7 +52,7 @@ def test_errors_name_keywords(tmp_path):
 
 
 def test_every_table_is_an_attribute():
-    written = {name for job in (jobs.AUDIT, jobs.RANK, jobs.RECOMMEND) for name in job.tables}
+    written = {name for job in ("audit", "rank", "recommend") for name in graph_job(job).tables}
     assert written | {"rejected", "edges", "study"} <= set(dir(fairspark.Result))
 
 
@@ -96,3 +96,10 @@ def test_a_result_prints_its_finding_and_gives_maps_as_dicts_until_it_is_closed(
         assert result.to_pandas("nodes")["mass_to"][0].keys() == {"a", "b"}
     with pytest.raises(fairspark.InputError, match="deleted at `close`"):
         result.to_pandas("nodes")
+
+
+def test_only_the_edges_and_the_nodes_go_by_position():
+    with pytest.raises(TypeError, match="too many positional"):
+        fairspark.rank(GRAPH.edges, GRAPH.nodes, "a")
+    with pytest.raises(TypeError, match="multiple values"):
+        fairspark.rank(GRAPH.edges, edges=GRAPH.edges)

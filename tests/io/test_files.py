@@ -18,7 +18,7 @@ def hadoop(spark):
     return HadoopFiles(spark, "file:///")
 
 
-@pytest.fixture(params=["local", "hadoop"])
+@pytest.fixture(params=["local", pytest.param("hadoop", marks=pytest.mark.xdist_group("spark"))])
 def files(request):
     return LocalFiles() if request.param == "local" else hadoop(request.getfixturevalue("spark"))
 

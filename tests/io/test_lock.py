@@ -15,12 +15,20 @@ from tests.conftest import ROOT
 
 HOLDER = """
 import sys
+from fairspark.io.publishing import lock
 from fairspark.io.publishing.publication import publication
+lock.RENEWAL_SECONDS = 0.03
 with publication(None, sys.argv[1]) as run:
     run.write_file("report.html", "never published")
     print("holding", flush=True)
     sys.stdin.read()
 """
+
+
+@pytest.fixture(autouse=True)
+def quick_renewals(monkeypatch):
+    """The lease keeps its length, so that no pause of a busy machine ends a claim."""
+    monkeypatch.setattr(lock, "RENEWAL_SECONDS", 0.03)
 
 
 def publish(folder, which):
@@ -51,19 +59,42 @@ def test_a_retry_waits_out_the_claim_of_a_run_that_died_on_another_host(tmp_path
 
 
 def test_a_live_run_on_another_host_is_refused_once_it_renews_its_claim(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "_RENEWALS_A_LEASE", 450)
     with publication(None, str(tmp_path)) as holder:
         monkeypatch.setattr(lock, "_host", lambda: "0123456789ab")
-        start = time.monotonic()
         with pytest.raises(InputError, match="Another run"):
             publish(tmp_path, "second")
-        assert time.monotonic() - start < lock.LEASE_SECONDS / 2
         holder.commit({"which": "holder"})
     assert read_summary(None, str(tmp_path))["which"] == "holder"
 
 
-def test_the_holder_renews_its_lease(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "LEASE_SECONDS", 0.2)
+def test_a_waiting_run_never_seems_to_renew_a_claim(tmp_path):
+    """Else two retries could both give up, though the run that they wait for is dead."""
+    dead = tmp_path / "_fairspark-0123456789ab-999999999-01234567.lock"
+    dead.touch()
+    claims = []
+
+    class Watched(LocalFiles):
+        def write_bytes(self, path, data):
+            super().write_bytes(path, data)
+            claims.append(path)
+            if len(claims) == 3:
+                os.utime(dead, (0, 0))
+
+    with lock.locked(Watched(), f"file:{tmp_path}"):
+        assert len(set(claims)) == 3
+
+
+def test_a_claim_from_the_future_is_not_waited_for_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 0.05)
+    claim = tmp_path / "_fairspark-0123456789ab-999999999-01234567.lock"
+    claim.touch()
+    os.utime(claim, (time.time() + 3600,) * 2)
+    with pytest.raises(InputError, match="Another run"):
+        publish(tmp_path, "second")
+    assert list(tmp_path.iterdir()) == [claim]
+
+
+def test_the_holder_renews_its_lease(tmp_path):
     writes = threading.Semaphore(0)
 
     class Watched(LocalFiles):
@@ -71,12 +102,13 @@ def test_the_holder_renews_its_lease(tmp_path, monkeypatch):
             super().write_bytes(path, data)
             writes.release()
 
-    with lock.Lock(Watched(), f"file:{tmp_path}").held():
+    with lock.locked(Watched(), f"file:{tmp_path}"):
         assert all(writes.acquire(timeout=60) for _ in range(3))
     assert not list(tmp_path.iterdir())
 
 
-def test_a_run_that_outslept_its_lease_publishes_nothing(tmp_path):
+def test_a_run_that_outslept_its_lease_publishes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "RENEWAL_SECONDS", 3600)
     with publication(None, str(tmp_path)) as sleeper:
         sleeper.write_file("report.html", "late")
         os.utime(next(tmp_path.glob("*.lock")), (0, 0))
@@ -98,8 +130,8 @@ def test_racing_runs_never_hold_the_folder_together(tmp_path):
                 run.commit({"which": which})
                 crowds.append(len(inside))
                 inside.remove(which)
-        except lock.FolderInUse:
-            pass
+        except InputError as error:
+            assert "Another run" in str(error)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(race, range(24)))

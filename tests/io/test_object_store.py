@@ -11,7 +11,7 @@ from fairspark.errors import InputError
 from fairspark.io.files import files_at
 from fairspark.io.files.arrow import ArrowFiles
 from fairspark.io.files.globs import literal
-from fairspark.io.publishing import overlap
+from fairspark.io.publishing import lock, overlap
 from fairspark.io.publishing import publication as publishing
 from fairspark.io.publishing.publication import publication, read_summary
 from tests.conftest import ROOT
@@ -48,12 +48,14 @@ def bucket(endpoint):
 
 def check_publishing(spark, files, table):
     """Publish, then lose the store halfway through moving a second result, then load it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lock, "RENEWAL_SECONDS", 0.3)
+        with publication(spark, FOLDER), pytest.raises(InputError, match="Another run"):
+            publication(spark, FOLDER).__enter__()
     with publication(spark, FOLDER) as run:
         run.write_table("nodes", table)
         run.write_table("recommendations", pa.table({"rank": [1]}))
         run.commit({"which": "old"})
-        with pytest.raises(InputError, match="Another run"), publication(spark, FOLDER, True):
-            pass
     files.write_bytes(f"{FOLDER}/notes.txt", b"mine")
 
     def copy_one_file(self, source, target):

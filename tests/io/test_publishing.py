@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fairspark.errors import FairsparkError, InputError
+from fairspark.errors import InputError
 from fairspark.io.files import LocalFiles
 from fairspark.io.files.globs import literal
 from fairspark.io.publishing.publication import publication, read_summary, replace_file
@@ -111,18 +111,15 @@ def test_a_failing_run_leaves_nothing(tmp_path, name):
 
 
 def test_a_table_that_failed_is_not_committed(tmp_path):
-    with publication(None, str(tmp_path)) as run:
-        with pytest.raises(pa.ArrowException):
-            run.write_table("nodes", pa.table({"a": pa.array([{}], pa.struct([]))}))
-        with pytest.raises(FairsparkError, match="nodes was not written"):
-            run.commit({})
+    with pytest.raises(pa.ArrowException), publication(None, str(tmp_path)) as run:
+        run.write_tables({"nodes": pa.table({"a": pa.array([{}], pa.struct([]))})})
+        run.commit({})
     assert not contents(tmp_path)
 
 
 def frame_that(writes):
     """Stands in for a Spark DataFrame."""
-    writer = SimpleNamespace(options=lambda **_: SimpleNamespace(parquet=writes))
-    return SimpleNamespace(schema=[], write=writer)
+    return SimpleNamespace(write=SimpleNamespace(parquet=writes))
 
 
 def test_a_second_attempt_at_a_table_replaces_the_first(tmp_path):

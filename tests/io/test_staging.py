@@ -1,12 +1,14 @@
 """Cut publishing off at every change to the file system."""
 
+from contextlib import suppress
 from itertools import count
 
 import pytest
 
+from fairspark.errors import InputError
 from fairspark.io.publishing import lock
 from fairspark.io.publishing import publication as publishing
-from fairspark.io.publishing.publication import publication, recover, replace_file
+from fairspark.io.publishing.publication import publication, read_summary, replace_file
 from tests.io.mortal_files import Killed, MortalDisk, MortalStore
 
 USERS = {"notes.txt": b"mine", "archive/nodes/a.parquet": b"mine too"}
@@ -20,6 +22,7 @@ def files(request, tmp_path, monkeypatch):
     monkeypatch.setattr(publishing, "files_at", lambda spark, path: files)
     monkeypatch.setattr(publishing, "refuse_overlap", lambda *given: None)
     monkeypatch.setattr(lock, "_is_running", lambda process: False)
+    monkeypatch.setattr(lock, "RENEWAL_SECONDS", 3600)  # a renewal would count as a change
     return files
 
 
@@ -59,7 +62,8 @@ def assert_no_mixture(contents, wholes):
 
 
 def recovered(files):
-    recover(None, files.folder)
+    with suppress(InputError):  # a first run may leave no result
+        read_summary(None, files.folder)
     return files.contents()
 
 
@@ -88,7 +92,7 @@ def test_recovery_can_itself_be_interrupted_anywhere(files):
     old, new = old_and_new(files)
     for first in interruptions(files, old, lambda: publish(files, NEW)):
         outcome = recovered(files)
-        for second in interruptions(files, first, lambda: recover(None, files.folder)):
+        for second in interruptions(files, first, lambda: recovered(files)):
             assert_no_mixture(second, [old, new])
             assert recovered(files) == outcome
 

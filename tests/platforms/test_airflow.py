@@ -38,6 +38,7 @@ def airflow(tmp_path_factory):
         "AIRFLOW_HOME": str(home),
         "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", "host": "local"}),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "600",  # a busy machine may need over 30 s
         "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "0",
         "AIRFLOW__USAGE_DATA_COLLECTION__ENABLED": "false",
         "SCARF_ANALYTICS": "false",

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from fairspark.api import temporary
+from fairspark.errors import InputError
 from fairspark.io.files import files_at
 from fairspark.io.publishing import lock
 from fairspark.io.publishing.publication import publication, read_summary
@@ -99,14 +100,15 @@ def test_a_temporary_folder_is_private_and_not_in_the_warehouse(spark, hdfs, mon
 
 
 def test_a_claim_from_another_host_counts_only_while_it_is_renewed(spark, hdfs, monkeypatch):
-    monkeypatch.setattr(lock, "LEASE_SECONDS", 6)
-    monkeypatch.setattr(lock, "_local_process", lambda claim: None)
+    monkeypatch.setattr(lock, "RENEWAL_SECONDS", 0.3)
     files, folder = files_at(spark, hdfs), f"{hdfs}/locked"
     with publication(spark, folder):
         (claim,) = files.glob(f"{folder}/*.lock")
-        with pytest.raises(lock.FolderInUse), publication(spark, folder):
+        monkeypatch.setattr(lock, "_host", lambda: "0123456789ab")
+        with pytest.raises(InputError, match="Another run"), publication(spark, folder):
             pass
     files.write_bytes(claim.path, b"")  # as a run leaves it that is killed outright
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 3)
     with publication(spark, folder) as run:
         run.commit({})
     assert files.list(folder) == ["summary.json"]

@@ -185,5 +185,3 @@ def test_a_stored_report_is_redrawn_from_a_zip_with_no_java(tmp_path, audit):
 def test_a_folder_without_a_result_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no finished result"):
         report(tmp_path)
-    with pytest.raises(InputError, match="fairspark report DIR"):
-        report()

@@ -72,7 +72,7 @@ def test_the_seed_decides_the_graph():
         (GenerateSettings, {"sizes": [0.1, 0.2]}, "--sizes has 2 values: give one"),
         (GenerateSettings, {"homophily": [0.1, 0.2, 0.3]}, "--homophily has 3 values"),
         (GenerateSettings, {"sizes": 1}, "above 0 and below 1"),
-        (GenerateSettings, {"homophily": 1.5}, "from 0 to 1"),
+        (GenerateSettings, {"homophily": 1.5}, "at least 0 and at most 1"),
         (GenerateSettings, {"homophily": "nan"}, "--homophily is 'nan': give a number"),
         (GenerateSettings, {"node_count": 5}, "above --edges-per-node"),
         (GenerateSettings, {"edges_per_node": 0}, "--edges-per-node is '0'"),

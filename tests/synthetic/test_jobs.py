@@ -1,7 +1,6 @@
 import pytest
 
 import fairspark
-from fairspark.api.synthetic import generate, study
 from fairspark.report.finding import finding
 from tests.report.summaries import study_of
 
@@ -12,7 +11,7 @@ SWEEP = {"sizes": (0.4, 0.2), "homophily": (0, 0.8, 1), "repeats": 2, "node_coun
 def studied(spark):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("fairspark.api.synthetic._LINKS_IN_A_TASK", 6000)
-        with study(spark=spark, **SWEEP) as result:
+        with fairspark.study(spark=spark, **SWEEP) as result:
             yield result.summary, result.table("study").toPandas()
 
 
@@ -26,7 +25,7 @@ def test_a_study_in_several_tasks_equals_one_in_a_process(studied):
 
 def test_a_row_of_the_study_can_be_generated_and_read_back(spark, studied, tmp_path):
     row = studied[1].query("case == 'asymmetric' and homophily == 0.8").iloc[0]
-    made = generate(
+    made = fairspark.generate(
         spark=spark,
         sizes=float(row["size"]),
         homophily=(0.8, 0.5),

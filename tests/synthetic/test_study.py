@@ -42,8 +42,8 @@ def test_one_graph_is_measured_as_networkx_would():
         "degree_share": sum(d for n, d in graph.degree if red[n]) / 2 / len(graph.edges),
     }
     found = measure(network, jump_probability=0.2)
-    assert {key: found[key] for key in expected} == pytest.approx(expected, abs=3e-6)
-    assert found["red_histogram"].sum() == red.sum()
+    assert {key: getattr(found, key) for key in expected} == pytest.approx(expected, abs=3e-6)
+    assert sum(found.red_histogram) == red.sum()
 
 
 @pytest.mark.parametrize("case", REFERENCE)

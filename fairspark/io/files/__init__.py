@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pyarrow import ArrowException, fs
 
 from fairspark.errors import InputError
-from fairspark.io.files.arrow import ArrowFiles, LocalFiles, VolumeFiles
+from fairspark.io.files.arrow import ArrowFiles, LocalFiles
 from fairspark.io.files.contract import Entry, Files, split_uri
 from fairspark.jvm import has_jvm
 
@@ -27,7 +27,8 @@ def files_at(spark: SparkSession | None, path: str) -> Files:
     scheme, authority, rest = split_uri(path)
     is_volume = scheme in ("", "dbfs") and rest.startswith("/Volumes/")
     if is_volume and "DATABRICKS_RUNTIME_VERSION" in os.environ:  # macOS has a /Volumes too
-        return VolumeFiles()
+        # Python has Databricks' volumes mounted at /Volumes, and Spark knows dbfs:/Volumes.
+        return ArrowFiles(fs.LocalFileSystem(), "dbfs:")
     try:
         if scheme != "file" and has_jvm(spark):
             from fairspark.io.files.hadoop import HadoopFiles  # it needs py4j

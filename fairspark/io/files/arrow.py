@@ -97,10 +97,3 @@ class LocalFiles(ArrowFiles):
 
     def _is_link(self, path: str) -> bool:
         return Path(self._native(path)).is_symlink()
-
-
-class VolumeFiles(ArrowFiles):
-    """Databricks volumes: Python has them mounted at /Volumes, and Spark knows dbfs:/Volumes."""
-
-    def __init__(self) -> None:
-        super().__init__(fs.LocalFileSystem(), "dbfs:")

@@ -8,7 +8,6 @@ from typing import Any
 from py4j.protocol import Py4JError, Py4JJavaError
 
 from fairspark.io.files.contract import Entry, Files
-from fairspark.jvm import hadoop_path_class, hadoop_settings, java_class
 
 
 @contextmanager
@@ -28,8 +27,10 @@ class HadoopFiles(Files):
 
     @_as_os_errors()
     def __init__(self, spark: Any, root: str) -> None:
-        self._spark, self._path = spark, hadoop_path_class(spark)
-        self._system = self._path(root).getFileSystem(hadoop_settings(spark))
+        self._apache = spark._jvm.org.apache
+        self._path = self._apache.hadoop.fs.Path
+        settings = spark._jsparkSession.sessionState().newHadoopConf()
+        self._system = self._path(root).getFileSystem(settings)
 
     def qualified(self, path: str) -> str:
         return self._system.makeQualified(self._path(path)).toString()
@@ -50,8 +51,7 @@ class HadoopFiles(Files):
     def read_bytes(self, path: str) -> bytes:
         with closing(self._system.open(self._path(path))) as stream:
             # Java 8, which Spark 3.5 runs on, has no InputStream.readAllBytes.
-            streams = java_class(self._spark, "org.apache.commons.io.IOUtils")
-            return bytes(streams.toByteArray(stream))
+            return bytes(self._apache.commons.io.IOUtils.toByteArray(stream))
 
     @_as_os_errors()
     def write_bytes(self, path: str, data: bytes) -> None:
@@ -75,10 +75,11 @@ class HadoopFiles(Files):
 
     @_as_os_errors()
     def make_private_folder(self, folder: str) -> None:
-        permission = java_class(self._spark, "org.apache.hadoop.fs.permission.FsPermission")
         if above := self.missing_folders(dirname(self.qualified(folder))):
             self._system.mkdirs(self._path(above[0]))  # these get the usual permissions
-        self._system.mkdirs(self._path(folder), permission("700"))
+        self._system.mkdirs(
+            self._path(folder), self._apache.hadoop.fs.permission.FsPermission("700")
+        )
 
     @_as_os_errors()
     def delete_when_jvm_exits(self, path: str) -> None:

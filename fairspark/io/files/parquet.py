@@ -17,25 +17,17 @@ def split_into_parts(table: pa.Table) -> list[pa.Table]:
     return [table.slice(part * rows, rows) for part in range(count)]
 
 
-def spark_options(schema: pa.Schema) -> dict[str, str]:
-    """What makes Spark's writer encode a table as `encode` does."""
-    switches = "parquet.enable.dictionary", "parquet.column.statistics.enabled"
-    columns = [f"#{name}" for name in _repetitive(schema)]
-    return dict.fromkeys(switches, "false") | {s + c: "true" for s in switches for c in columns}
-
-
-def _repetitive(schema: pa.Schema) -> list[str]:
-    """The columns whose values repeat. On scores and ids, dictionaries only cost time."""
-    return [
+def encode(table: pa.Table, stream: pa.NativeFile) -> None:
+    repetitive = [  # on scores and ids, dictionaries only cost time
         f"{column.name}.key_value.key" if pa.types.is_map(column.type) else column.name
-        for column in schema
+        for column in table.schema
         if column.name not in ID_COLUMNS and not pa.types.is_floating(column.type)
     ]
-
-
-def encode(table: pa.Table, stream: pa.NativeFile) -> None:
-    repetitive = _repetitive(table.schema)
     # Without Arrow's own schema, dictionaries and large strings read back as plain strings.
     pq.write_table(
         table, stream, use_dictionary=repetitive, write_statistics=repetitive, store_schema=False
     )
+
+
+def decode(data: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(data)).read()

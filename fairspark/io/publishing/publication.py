@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from fairspark.errors import FairsparkError, InputError
 from fairspark.io.files import Files, files_at
-from fairspark.io.files.parquet import spark_options, split_into_parts
-from fairspark.io.publishing.lock import FolderInUse, Lock, is_locked
+from fairspark.io.files.parquet import split_into_parts
+from fairspark.io.publishing.lock import is_locked, locked
 from fairspark.io.publishing.overlap import refuse_overlap
 from fairspark.io.publishing.staging import Staging, files_under, leftovers
 from fairspark.io.publishing.summary import (
@@ -32,9 +31,8 @@ if TYPE_CHECKING:
 class Publication:
     """Writes a result's files. None of them shows in the folder before `commit`."""
 
-    def __init__(self, files: Files, folder: str, lock: Lock, staging: Staging) -> None:
-        self._files, self._folder, self._lock, self._staging = files, folder, lock, staging
-        self._unfinished: set[str] = set()
+    def __init__(self, files: Files, folder: str, claim: str, staging: Staging) -> None:
+        self._files, self._folder, self._claim, self._staging = files, folder, claim, staging
         self.scratch = staging.scratch
 
     def write_tables(self, tables: Mapping[str, DataFrame | pa.Table]) -> None:
@@ -42,44 +40,42 @@ class Publication:
             list(pool.map(self.write_table, tables, tables.values()))
 
     def write_table(self, name: str, table: DataFrame | pa.Table) -> None:
-        with self._writing(name) as path:
-            self._files.delete(path)  # after a lost executor, a table is written again
-            if isinstance(table, pa.Table):
-                parts = split_into_parts(table)
-                paths = [f"{path}/part-{number:05}.parquet" for number in range(len(parts))]
-                with ThreadPoolExecutor() as pool:
-                    list(pool.map(self._files.write_parquet, paths, parts))
-            else:
-                from pyspark.sql.pandas.types import to_arrow_schema
-
-                table.write.options(**spark_options(to_arrow_schema(table.schema))).parquet(path)
-            # Even an empty table has a part file, unless it went to another machine's disk.
-            if all(part.startswith(("_", ".")) for part in self._files.list(path)):
-                raise InputError(
-                    f"Spark wrote to a {self._folder} that this machine does not see. "
-                    "Choose an --output on a file system that both reach."
-                )
+        path = f"{self._staging.result}/{name}"
+        self._files.delete(path)  # after a lost executor, a table is written again
+        if isinstance(table, pa.Table):
+            parts = split_into_parts(table)
+            paths = [f"{path}/part-{number:05}.parquet" for number in range(len(parts))]
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(self._files.write_parquet, paths, parts))
+        else:
+            table.write.parquet(path)
+        # Even an empty table has a part file, unless it went to another machine's disk.
+        if all(part.startswith(("_", ".")) for part in self._files.list(path)):
+            raise InputError(
+                f"Spark wrote to a {self._folder} that this machine does not see. "
+                "Choose an --output on a file system that both reach."
+            )
 
     def write_file(self, name: str, text: str) -> None:
-        with self._writing(name) as path:
-            self._files.write_bytes(path, text.encode())
+        self._files.write_bytes(f"{self._staging.result}/{name}", text.encode())
 
     def commit(self, summary: Mapping[str, Any], kept: Iterable[str] = ()) -> dict[str, Any]:
         """Replace the old result, but for its files in `kept`. Returns the summary as stored."""
-        if self._unfinished:
-            raise FairsparkError(f"{min(self._unfinished)} was not written to the end.")
         names = self._files.list(self._staging.result)
         staged = [files_under(self._files, self._staging.result, name) for name in names]
         data = as_json({**summary, WRITTEN: sorted(set(kept).union(*staged))})
         self._files.write_bytes(f"{self._staging.result}/{SUMMARY}", data + b"\n")
-        old = self.claim(names)
-        self._lock.check()
+        old = self.replaceable_files(names)
+        if not self._files.exists(self._claim):
+            raise FairsparkError(
+                f"This run lost its lock on {self._folder}, so it publishes nothing. Run it again."
+            )
         self._staging.commit(obsolete=old.difference(kept))
         self._staging.settle()
         return json.loads(data)
 
-    def claim(self, names: Iterable[str]) -> set[str]:
-        """Refuse names under which something else lies. Returns the old result's files."""
+    def replaceable_files(self, names: Iterable[str]) -> set[str]:
+        """The old result's files. Raises InputError if any other lies under one of the names."""
         summary = stored_summary(self._files, self._folder)
         old = {SUMMARY, *summary[WRITTEN]} if summary else set()
         for name in (SUMMARY, *names):
@@ -89,14 +85,6 @@ class Publication:
                     "Move it away, or choose another --output."
                 )
         return old
-
-    @contextmanager
-    def _writing(self, name: str) -> Iterator[str]:
-        if not re.fullmatch(r"[a-z][\w.-]*", name) or name == SUMMARY:
-            raise ValueError(f"{name!r} cannot name a part of a result.")
-        self._unfinished.add(name)
-        yield f"{self._staging.result}/{name}"
-        self._unfinished.discard(name)
 
 
 @contextmanager
@@ -113,28 +101,23 @@ def publication(
     with _exclusive(files, folder) as run:
         if not overwrite and stored_summary(files, folder):
             raise InputError(f"{folder} holds a finished run. Add --overwrite to replace it.")
-        run.claim(names)
+        run.replaceable_files(names)
         yield run
 
 
-def recover(spark: SparkSession | None, folder: str) -> None:
-    """Finish or drop what a dead run left in staging. A live run is left alone."""
+def read_summary(spark: SparkSession | None, folder: str) -> dict[str, Any]:
+    """First finishes or drops what a dead run left in staging. A live run is left alone."""
     files, folder = _locate(spark, folder)
-    has_traces = any(name.startswith("_fairspark-") for name in files.list(folder))
-    if has_traces and not is_locked(files, folder):
+    if is_locked(files, folder):
+        if not files.exists(f"{folder}/{SUMMARY}"):
+            raise InputError(f"{folder} holds no finished result yet: a run has it locked.")
+    elif any(name.startswith("_fairspark-") for name in files.list(folder)):
         try:
-            with suppress(FolderInUse), _exclusive(files, folder):
+            with _exclusive(files, folder):
                 pass
-        except (InputError, OSError):  # the folder is read-only
+        except (InputError, OSError):  # the folder is read-only, or a run has just taken it
             if not files.exists(f"{folder}/{SUMMARY}"):
                 raise
-
-
-def read_summary(spark: SparkSession | None, folder: str) -> dict[str, Any]:
-    recover(spark, folder)
-    files, folder = _locate(spark, folder)
-    if not files.exists(f"{folder}/{SUMMARY}") and is_locked(files, folder):
-        raise FolderInUse(f"{folder} holds no finished result yet: a run has it locked.")
     return required_summary(files, folder)
 
 
@@ -154,7 +137,7 @@ def _exclusive(files: Files, folder: str) -> Iterator[Publication]:
         try:
             for path in reversed(files.missing_folders(folder)):
                 afterwards.callback(files.delete_if_empty, path)
-            lock = afterwards.enter_context(Lock(files, folder).held())
+            claim = afterwards.enter_context(locked(files, folder))
             for leftover in leftovers(files, folder):
                 leftover.settle()
             staging = Staging(files, folder)
@@ -162,7 +145,7 @@ def _exclusive(files: Files, folder: str) -> Iterator[Publication]:
             staging.create()
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error}") from error
-        yield Publication(files, folder, lock, staging)
+        yield Publication(files, folder, claim, staging)
 
 
 def _locate(spark: SparkSession | None, folder: str) -> tuple[Files, str]:
