@@ -87,7 +87,7 @@ class Run:
 
 def run(job, edges, nodes=None, *, blocks=1, partitions=1, staged=False, **keywords):
     """Tables are pandas frames: edges of src, dst and perhaps weight; nodes of id and labels."""
-    job = getattr(jobs, job.upper())
+    job = jobs.graph_job(job)
     side = {name: table for name, table in keywords.items() if isinstance(table, pd.DataFrame)}
     if "weight" in edges:
         keywords["weight_column"] = "weight"

@@ -1,6 +1,5 @@
 """Run a function of (limits, start) on an example, and graphs to learn from."""
 
-from dataclasses import replace
 from unittest import mock
 
 import networkx as nx
@@ -8,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from fairspark.analyses.recommend import link_problem
-from fairspark.api import jobs
 from fairspark.engine.array import gather
 from fairspark.engine.program import Outcome
 from fairspark.graph.ids import ids_for
@@ -26,7 +24,7 @@ def call(function, example, **settings):
         start = State.original(link_problem(context))
         return found.append(function(limits, start)) or Outcome(Summary())
 
-    with mock.patch.object(jobs, "RECOMMEND", replace(jobs.RECOMMEND, analysis=analysis)):
+    with mock.patch("fairspark.analyses.recommend.recommend", analysis):
         example.run("recommend", **{"tolerance": 1e-9} | settings)
     return found[0]
 
