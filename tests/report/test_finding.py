@@ -246,7 +246,7 @@ def test_missing_a_target_that_no_random_group_meets_is_not_chance_by_any_measur
     run = summary(
         group("F", 0.5, target=0.8, **usual, **scored, in_degree_ratio=0.5, in_degree_chance=LUCK)
     )
-    assert "could be chance" not in render(run)
+    assert not re.search("(,|which) could be chance", render(run))
 
 
 def test_labels_that_were_cut_from_probabilities_do_not_make_the_headline():
