@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import numpy as np
 import pyarrow as pa
 
-from fairspark.results.declaration import declared, figures, required
+from fairspark.results.declaration import KeepsNulls, declared, figures, required
 
 Section = TypeVar("Section")
 
@@ -30,7 +30,7 @@ def to_plain(value: Any) -> Any:
         return {
             own.name: to_plain(item)
             for own, item in figures(value)
-            if item is not None or own.always
+            if item is not None or isinstance(value, KeepsNulls)
         }
     return value.isoformat() if isinstance(value, date) else value
 
@@ -61,7 +61,7 @@ def to_table(rows: Sequence[Any]) -> pa.Table:
     records, columns = [asdict(row) for row in rows], {}
     for own, _ in figures(rows[0]):
         values = [row[own.name] for row in records]
-        if own.always or any(value is not None for value in values):
+        if isinstance(rows[0], KeepsNulls) or any(value is not None for value in values):
             columns[own.name] = pa.array(values, arrow_type(own.type), from_pandas=True)
     return pa.table(columns)
 

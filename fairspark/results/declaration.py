@@ -6,11 +6,11 @@ the manual follow from them.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 
 class Privacy(Enum):
@@ -35,21 +35,23 @@ PUBLIC, GROUP, PROTECTED = Privacy.PUBLIC, Privacy.GROUP, Privacy.PROTECTED
 ATTRIBUTE, BY_GROUP, BY_ATTRIBUTE = Privacy.ATTRIBUTE, Privacy.BY_GROUP, Privacy.BY_ATTRIBUTE
 
 
-def metric(meaning: str, privacy: Privacy = Privacy.WITHHELD, *, always: bool = False) -> Any:
+def metric(meaning: str, privacy: Privacy = Privacy.WITHHELD) -> Any:
     """A field of a section. It is None where a run, or an older release, has no value for it.
 
-    JSON then leaves its key out, unless it is `always` stored. NaN is stored as null.
+    JSON then leaves its key out, and a table its column. NaN is stored as null.
     """
-    return field(default=None, metadata={"meaning": meaning, "privacy": privacy, "always": always})
+    return field(default=None, metadata={"meaning": meaning, "privacy": privacy})
 
 
-@dataclass(frozen=True)
-class Metric:
+class KeepsNulls:
+    """Marks a section whose keys are all stored, with or without a value."""
+
+
+class Metric(NamedTuple):
     name: str
     type: Any
     meaning: str
     privacy: Privacy
-    always: bool
 
 
 @cache

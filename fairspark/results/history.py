@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from fairspark.results.declaration import by_path
 from fairspark.results.sections.groups import GroupMetrics
-from fairspark.results.sections.monitoring import EarlierRun, Trend, Verdict, direction
+from fairspark.results.sections.monitoring import EarlierRun, Verdict
 from fairspark.results.summary import Summary
 from fairspark.results.suppression import NOT_SHOWN, suppress
 from fairspark.settings.monitoring import THRESHOLDS
@@ -134,7 +134,7 @@ def as_rows(summary: Summary) -> pa.Table:
         "settings": json.dumps(settings),
         "format_version": shown.format_version,
     }
-    overall = replace(shown, format_version=None, gate=None, trend=None, suppression=None)
+    overall = replace(shown, format_version=None, gate=None, suppression=None)
     parts = [
         (None, None, overall),
         *((row.attribute, row.group, row) for row in shown.groups or []),
@@ -157,7 +157,7 @@ def metrics_of(section: Any) -> dict[str, float]:
 
 
 def compared(summary: Summary, earlier: Sequence[StoredRun], differing: list[str]) -> Summary:
-    """The protected group's course over the comparable runs, and whether it got better."""
+    """The protected group's course over the comparable runs, and in this one."""
     row = summary.protected_row
 
     def course(day: str | None, verdict: Verdict | None, own: Metrics) -> EarlierRun:
@@ -165,12 +165,5 @@ def compared(summary: Summary, earlier: Sequence[StoredRun], differing: list[str
         return EarlierRun(run_date=day, verdict=verdict, pagerank_share=share, phi=phi, ratio=ratio)
 
     runs = [course(run.date, run.verdict, run.of_group(row, summary.scanned)) for run in earlier]
-    trend = Trend(differing_settings=differing or None)
-    last = next((run for run in reversed(runs) if run.ratio is not None), None)
-    if last and last.ratio is not None and summary.ratio is not None:
-        way = direction(last.ratio, summary.ratio)
-        trend = replace(
-            trend, previous_date=last.run_date, previous_ratio=last.ratio, direction=way
-        )
     this = course(summary.run_date, summary.verdict, metrics_of(row) if row else {})
-    return Summary(history=[*runs, this], trend=trend)
+    return Summary(history=[*runs, this], differing_settings=differing or None)

@@ -9,7 +9,7 @@ from fairspark.results.sections.findings import Change, GapSources, Inferred, Pe
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.results.sections.input import InputCounts
 from fairspark.results.sections.links import Recommendations, WhatIf
-from fairspark.results.sections.monitoring import EarlierRun, Gate, Suppression, Trend, Verdict
+from fairspark.results.sections.monitoring import EarlierRun, Gate, Suppression, Verdict
 from fairspark.results.sections.rankings import (
     Comparison,
     FairList,
@@ -96,7 +96,9 @@ class Summary:
     history: list[EarlierRun] | None = metric(
         "Up to 104 comparable earlier runs, and this one.", PROTECTED
     )
-    trend: Trend | None = metric("How this run compares with the last one.", PUBLIC)
+    differing_settings: list[str] | None = metric(
+        "If the latest earlier run measured something else, the settings that differ.", PUBLIC
+    )
     suppression: Suppression | None = metric("Only in a suppressed copy: what it lacks.", PUBLIC)
     generated: Generated | None = metric("The generated graph.", PUBLIC)
     study: list[StudyPoint] | None = metric("The study's means.", PUBLIC)

@@ -56,7 +56,7 @@ def test_runs_that_measure_something_else_are_not_compared(weekly, other):
     found = weekly(12, max_change=0.05, **other)
     assert abs(found["ratio"] - first["ratio"]) > 0.05
     assert (found["verdict"], len(found["history"])) == ("undefined", 1)
-    assert found["trend"] == {"differing_settings": [*other]}
+    assert found["differing_settings"] == [*other]
     assert next(iter(other)).replace("_", "-") in finding(found)
     resumed = weekly(19, max_change=0.05)
     assert (resumed["verdict"], resumed["gate"]["previous_date"]) == ("pass", "2026-01-05")
@@ -113,9 +113,10 @@ def test_the_trend_says_which_way_since_the_last_run_even_if_that_failed(weekly)
     runs = [
         weekly(day, own, fail_below=0.8) for day, own in enumerate([GOOD, worse, GOOD, GOOD], 1)
     ]
-    assert [run["trend"].get("direction") for run in runs] == [None, "worse", "better", "same"]
-    assert runs[2]["trend"]["previous_date"] == "2026-01-02"
-    assert runs[2]["trend"]["previous_ratio"] == runs[1]["ratio"]
+    said = [finding(run).split("Which way is it moving? ")[1] for run in runs]
+    assert said[0].startswith("There is no earlier run")
+    assert [text.split(":")[0] for text in said[1:]] == ["Worse", "Better", "No better or worse"]
+    assert f"from {runs[1]['ratio']:.2f} on 2026-01-02" in said[2]
 
 
 def test_a_scan_compares_each_group_with_itself(weekly):
@@ -126,7 +127,7 @@ def test_a_scan_compares_each_group_with_itself(weekly):
     assert abs(first["ratio"] - second["ratio"]) < 0.2
     assert second["verdict"] == "fail"
     (earlier,) = (row["ratio"] for row in first["groups"] if row["group"] == "b")
-    assert second["trend"]["previous_ratio"] == second["gate"]["previous_ratio"] == earlier
+    assert second["history"][0]["ratio"] == second["gate"]["previous_ratio"] == earlier
 
 
 def test_a_scan_fails_if_a_real_gap_suddenly_looks_like_chance(weekly):

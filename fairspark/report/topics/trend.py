@@ -17,33 +17,32 @@ from fairspark.report.markup import Html, figure
 from fairspark.report.view import Group, View
 from fairspark.report.wording import from_to, listed, points, times
 from fairspark.results.sections.findings import Change
-from fairspark.results.sections.monitoring import EarlierRun, direction
+from fairspark.results.sections.monitoring import EarlierRun
 
-_DIRECTIONS = {"better": "better", "worse": "worse", "same": "no better or worse"}
 _LEAST_SHARE = 1e-5  # a smaller change is within the solver's error
-_NOTICEABLE = 0.005  # of the target. Any ordinary account can make much of a smaller change.
+_NOTICEABLE = 0.005  # of the target. A smaller change does not show in a ratio of two decimals.
 _ONE_MOVER = 0.4  # one account that makes this part of the change is worth a mention
 
 
 def course(view: View, group: Group) -> Iterator[str]:
-    trend, change, runs = view.summary.trend, view.summary.change, view.summary.history or []
+    change, runs = view.summary.change, view.summary.history or []
     known = [(run.run_date, run.ratio) for run in runs[:-1] if run.ratio is not None]
     if not known and change and change.previous_ratio is not None:
         known = [(change.previous_date, change.previous_ratio)]
     if known:
         (first_day, first), (day, last) = known[0], known[-1]
-        word = _DIRECTIONS[direction(last, group.ratio)].capitalize()
+        word = _direction(last, group.ratio).capitalize()
         word += " (and now below its target)" if last > 1 > group.ratio else ""
         digits = 3 if abs(group.ratio - last) < 0.02 else 2
         before = f"{times(last, digits)} on {day or 'an earlier day'}"
         yield f"{word}: the ratio went from {before} to {times(group.ratio, digits)} now."
         if len(known) > 1:
-            overall = _DIRECTIONS[direction(first, group.ratio)]
+            overall = _direction(first, group.ratio)
             yield f"In the longer run it is {overall}: it was {times(first)} on {first_day}."
-    elif trend and runs:
+    elif runs:
         yield "There is no earlier run to compare with."
-    if trend and trend.differing_settings:
-        names = listed(["--" + name.replace("_", "-") for name in trend.differing_settings])
+    if differing := view.summary.differing_settings:
+        names = listed(["--" + name.replace("_", "-") for name in differing])
         yield f"The latest earlier run is not compared, since its settings differ: {names}."
     if len(runs) > 1:
         is_broken = any(run.ratio is None for run in runs)
@@ -51,6 +50,14 @@ def course(view: View, group: Group) -> Iterator[str]:
         yield figure("The group's ratio in each run", how, _history(view, runs))
     if change and change.total is not None:
         yield from _change(change, change.total, group)
+
+
+def _direction(before: float, now: float) -> str:
+    """Whether a ratio has come nearer to 1, or gone further from it."""
+    nearer = abs(before - 1) - abs(now - 1)
+    if abs(nearer) < _NOTICEABLE:
+        return "no better or worse"
+    return "better" if nearer > 0 else "worse"
 
 
 def _change(change: Change, total: float, group: Group) -> Iterator[str]:
@@ -79,6 +86,7 @@ def _change(change: Change, total: float, group: Group) -> Iterator[str]:
         target = change.previous_share / change.previous_ratio
         if abs(target - group.target_share) > abs(total) / 4:
             yield f"Its target moved too, {from_to(target, group.target_share)}."
+    # Any ordinary account can make much of a change that is next to nothing.
     has_moved = abs(total) >= _NOTICEABLE * group.target_share
     if has_moved and (change.top_mover or 0) / total >= _ONE_MOVER:
         yield "Much of that is the rise or fall of a single account."

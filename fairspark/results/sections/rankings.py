@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairspark.results.declaration import ATTRIBUTE, PROTECTED, PUBLIC, metric
+from fairspark.results.declaration import ATTRIBUTE, PROTECTED, PUBLIC, KeepsNulls, metric
 
 _LOSS = "The sum of squared differences from PageRank."
 _BOUND = "The least loss of any fair scores."
@@ -29,31 +29,27 @@ class FairRankingSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Comparison(KeepsNulls):
     """One method at one target share."""
 
-    method: str | None = metric("The ranking.", PUBLIC, always=True)
-    phi: float | None = metric("The protected group's target share.", PROTECTED, always=True)
-    utility_loss: float | None = metric(_LOSS, ATTRIBUTE, always=True)
-    lower_bound: float | None = metric(_BOUND, ATTRIBUTE, always=True)
-    loss_over_bound: float | None = metric("The loss over its lower bound.", ATTRIBUTE, always=True)
-    total_variation: float | None = metric(_MOVED, ATTRIBUTE, always=True)
-    top_overlap: dict[int, float] | None = metric(_OVERLAP, PROTECTED, always=True)
+    method: str | None = metric("The ranking.", PUBLIC)
+    phi: float | None = metric("The protected group's target share.", PROTECTED)
+    utility_loss: float | None = metric(_LOSS, ATTRIBUTE)
+    lower_bound: float | None = metric(_BOUND, ATTRIBUTE)
+    loss_over_bound: float | None = metric("The loss over its lower bound.", ATTRIBUTE)
+    total_variation: float | None = metric(_MOVED, ATTRIBUTE)
+    top_overlap: dict[int, float] | None = metric(_OVERLAP, PROTECTED)
     top_share: dict[int, float | None] | None = metric(
-        "For the same k: the protected group's share of the top k's labelled nodes.",
-        PROTECTED,
-        always=True,
+        "For the same k: the protected group's share of the top k's labelled nodes.", PROTECTED
     )
     wasserstein: float | None = metric(
-        "The distance between the protected and the other nodes' organic shares.",
-        PROTECTED,
-        always=True,
+        "The distance between the protected and the other nodes' organic shares.", PROTECTED
     )
     mean_absolute_gap: float | None = metric(
-        "The mean distance of a node's organic share from the target.", PROTECTED, always=True
+        "The mean distance of a node's organic share from the target.", PROTECTED
     )
     # Withheld, since it may name any group.
-    refused: str | None = metric("Why the method cannot reach this target.", always=True)
+    refused: str | None = metric("Why the method cannot reach this target.")
 
 
 @dataclass(frozen=True, kw_only=True)

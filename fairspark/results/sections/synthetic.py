@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairspark.results.declaration import PUBLIC, metric
+from fairspark.results.declaration import PUBLIC, KeepsNulls, metric
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,7 @@ class Generated:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyPoint:
+class StudyPoint(KeepsNulls):
     """The means over the graphs of one case, size and homophily."""
 
     case: str = metric("`symmetric`, or `asymmetric` if only red has the homophily.", PUBLIC)
@@ -32,8 +32,6 @@ class StudyPoint:
     mean_absolute_gap: float = metric("How far a node's personalized share is from fair.", PUBLIC)
     red_mean_share: float = metric("The mean personalized red share of the red nodes.", PUBLIC)
     blue_mean_share: float = metric("That of the blue nodes.", PUBLIC)
-    std_pagerank_share: float | None = metric(
-        "The share's standard deviation.", PUBLIC, always=True
-    )
+    std_pagerank_share: float | None = metric("The share's standard deviation.", PUBLIC)
     red_histogram: list[int] = metric("The red nodes' personalized shares, pooled.", PUBLIC)
     blue_histogram: list[int] = metric("The blue nodes' personalized shares, pooled.", PUBLIC)
