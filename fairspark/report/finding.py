@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from fairspark.report.markup import Html
+from fairspark.report.markup import Html, note
 from fairspark.report.topics import (
     causes,
     gap,
@@ -52,9 +52,14 @@ def _answers(view: View) -> Iterator[Answer]:
     def ask(question: str, answer: Iterable[str], about: Group | None = None) -> Answer:
         parts = list(answer)
         said = [printable(part) for part in parts if not isinstance(part, Html)]
-        if said and about and view.leading is not view.protected:  # "the group" could be either
-            said[0] = f"For {printable(about.quoted_name)}, {said[0][0].lower()}{said[0][1:]}"
-        return Answer(question, said, [part for part in parts if isinstance(part, Html)])
+        figures = [part for part in parts if isinstance(part, Html)]
+        if about and view.leading is not view.protected:  # "the group" could mean either
+            name = printable(about.quoted_name)
+            if said:
+                said[0] = f"For {name}, {said[0][0].lower()}{said[0][1:]}"
+            if figures and about is view.protected:
+                figures.insert(0, note(f"Here, “the group” means accounts with {name}."))
+        return Answer(question, said, figures)
 
     summary = view.summary
     if summary.generated:

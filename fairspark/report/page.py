@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from fairspark.report import details
 from fairspark.report.finding import Answer, Finding, find
-from fairspark.report.markup import Html, fold, html, label, note, panels, tag
+from fairspark.report.markup import Html, fold, html, label, panels, tag
 from fairspark.report.topics.gap import overview
 from fairspark.report.view import MOST_IN_DETAIL, View
 from fairspark.results.summary import AnySummary, Summary
@@ -90,8 +90,6 @@ def _first_screen(view: View, title: list[str], found: Finding) -> Iterator[Html
     has_scores = view.summary.study or view.summary.solves
     primer = tag("p.primer", tag("b", "PageRank"), _PRIMER) if has_scores else None
     yield tag("div.opening", _answers(found.answers), tag("aside", overview(view), primer))
-    if view.protected and view.leading is not view.protected:
-        yield note(f"Below, “the group” means accounts with {view.protected.quoted_name}.")
 
 
 def _answers(answers: Sequence[Answer]) -> Html | None:

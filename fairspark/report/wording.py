@@ -15,7 +15,8 @@ def decimal(value: float) -> str:
 def percent(share: float | None, digits: int = 1) -> str:
     if share is None:
         return MISSING
-    share = float(f"{share:.6g}")  # or the arithmetic's error would decide which way 30.05% goes
+    # Or the arithmetic's error would show beside 0, and decide which way 30.05% is rounded.
+    share = float(f"{round(share, 10):.6g}")
     return f"{decimal(100 * share)}%" if 0 < abs(share) < 0.001 else f"{share:.{digits}%}"
 
 

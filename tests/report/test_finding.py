@@ -12,7 +12,7 @@ from fairspark.results.sections.findings import Change, Inferred
 from fairspark.results.sections.groups import Chance, GroupMetrics
 from fairspark.results.sections.input import InputCounts
 from fairspark.results.sections.links import Recommendations, WhatIf
-from fairspark.results.sections.monitoring import EarlierRun, Gate, Trend
+from fairspark.results.sections.monitoring import EarlierRun, Gate
 from fairspark.results.sections.rankings import Comparison, FairList, FairRankingSummary, SeedLists
 from fairspark.results.sections.reweighting import Reweighting
 from fairspark.results.sections.solving import Solve
@@ -132,7 +132,7 @@ def test_a_scan_says_that_it_chose_and_leads_with_the_worst_group():
     lucky = group("ES", 0.3, "land", q_value=0.5)
     lines = finding(summary(others=[lucky, cell], scanned=True)).split("\n")
     assert lines[0].startswith('Accounts with gender = "F" and land = "PT" fall furthest')
-    assert 'the worst by gender as the protected one. Accounts with gender = "F"' in lines[1]
+    assert 'in the column "gender" as the protected one. Accounts with gender = "F"' in lines[1]
     assert "2 of the 4 groups" in lines[3] and "ES" not in lines[3]
 
 
@@ -162,6 +162,11 @@ def test_a_share_that_meets_its_target_is_rounded_as_the_target_is():
     own = group("F", 0.7, size=0.3005, fair_pagerank_share=0.3005 + 1e-9)
     text = finding(summary(own, fair_ranking=FairRankingSummary()))
     assert "make up 30.0%" in text and "to 30.0%." in text
+
+
+def test_a_gap_of_rounding_error_is_shown_as_none():
+    row = Comparison(method="lfpr-n", phi=0.4, top_share={}, mean_absolute_gap=1.3e-14)
+    assert "<td>0.0%</td>" in render(summary(comparison=[row]))
 
 
 def test_a_comparison_orders_the_fair_methods_at_each_target():
@@ -215,7 +220,7 @@ def test_bins_keep_their_order_and_long_lists_are_folded():
 )
 def test_a_history_says_which_way_and_from_what_to_what(ratios, said):
     history = [EarlierRun(run_date=f"day {day}", ratio=ratio) for day, ratio in enumerate(ratios)]
-    assert said in answer("Which way", group("F", ratios[-1]), history=history, trend=Trend())
+    assert said in answer("Which way", group("F", ratios[-1]), history=history)
 
 
 def test_the_largest_cause_of_a_change_comes_first():

@@ -63,7 +63,7 @@ def test_an_audit_has_every_section_that_it_has_figures_for(audit):
         ("rank", {"compare": ["pagerank", "fspr"], "compare_phi": [0.4, 0.999]},
          [COMPARISON], "make up 40.0%"),
         ("rank", {"fair_list": 20}, ["what-does-the-fair-list-hold"],
-         "The group is 40% of its 20 accounts"),
+         "The group is 40% of the list's 20 accounts"),
         ("recommend", {"top_k": 3}, [ADVICE], "3 new links"),
         ("recommend", {"top_k": 1, "action": "remove"}, [ADVICE],
          "1 removed link would"),

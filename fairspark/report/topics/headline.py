@@ -75,7 +75,7 @@ def _scan(view: View, chosen: Group) -> Iterator[str]:
         yield from _wider_gap(view, worst)
     else:
         yield f"No group{among} falls short of its share of PageRank by more than chance."
-    yield f"{choice} the worst by {chosen.attribute} as the protected one. {standing}"
+    yield f'{choice} the worst in the column "{chosen.attribute}" as the protected one. {standing}'
 
 
 def _wider_gap(view: View, worst: Group) -> Iterator[str]:

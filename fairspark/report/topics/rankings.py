@@ -67,11 +67,10 @@ def comparison(rows: list[Comparison]) -> Iterator[str]:
             yield f"The squared change, over the least possible, is {listed(costs)}."
         if refused := [row.method or "" for row in fair if _is_refused(row)]:
             yield f"A target of {percent(phi)} is not possible with {listed(refused)}."
-    yield "The report has a table of what each method does to the top."
     yield note(
         "Loss is the squared change from PageRank, and “over least” compares it with the least "
-        "that any fair ranking can lose. The gap is how far the average account's own view stays "
-        "from the target."
+        "that any fair ranking can lose. The personal gap is how far the average account's own "
+        "view stays from the target."
     )
     k = max((k for row in rows for k in row.top_overlap or () if k <= 100), default=0)
     losses = ["not possible" if _is_refused(row) else number(row.utility_loss) for row in rows]
@@ -84,7 +83,7 @@ def comparison(rows: list[Comparison]) -> Iterator[str]:
             "Rank moved": [percent(row.total_variation) for row in rows],
             f"Top {k} kept": [part((row.top_overlap or {}).get(k)) for row in rows],
             f"Group in top {k}": [part((row.top_share or {}).get(k)) for row in rows],
-            "Gap": [percent(row.mean_absolute_gap) for row in rows],
+            "Personal gap": [percent(row.mean_absolute_gap) for row in rows],
         }
     )
 
@@ -100,14 +99,14 @@ def fair_list(view: View, fair: FairList) -> Iterator[str]:
         yield f"{counted(length, 'account')}, in which every group has its share from the top down."
     else:
         yield (
-            f"The group is {part(after[length])} of its {counted(length, 'account')}, against "
-            f"{part(before[length])} of PageRank's top {length:,}."
+            f"The group is {part(after[length])} of the list's {counted(length, 'account')}, "
+            f"against {part(before[length])} of PageRank's top {length:,}."
         )
     yield "Each group's share is rounded down to whole places."
     if fair.ndcg is not None:
         yield (
-            f"It keeps {part(fair.overlap)} of PageRank's top accounts, and {percent(fair.ndcg)} "
-            "of the value of that list."
+            f"The list keeps {part(fair.overlap)} of PageRank's top accounts, and "
+            f"{percent(fair.ndcg)} of their value."
         )
     if fair.fair_length is not None and fair.fair_length < length:
         yield f"It is fair only down to place {fair.fair_length:,}, where a group runs out."

@@ -107,7 +107,8 @@ def _links(view: View, group: Group) -> Iterator[str]:
             f"account's personalized share from the overall share would go {spread}."
         )
     if found.expected_share is not None:
-        yield f"With only the likely part accepted, the share is {percent(found.expected_share)}."
+        expected = percent(found.expected_share)
+        yield f"If some are not accepted, the share may be nearer {expected}."
     if links.falls_short(objective, found.stopped or ""):
         yield f"The target of {percent(group.target_share)} is not reached."
     if found.stopped == "budget":  # a word that a reader would take for money
