@@ -1,7 +1,7 @@
 """All that a run reports, as `summary.json` stores it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fairspark.results.declaration import ATTRIBUTE, BY_ATTRIBUTE, PROTECTED, PUBLIC, metric
@@ -121,11 +121,8 @@ class Summary:
 
     def __or__(self, other: "Summary") -> "Summary":
         """The figures of both. Where both have one, the other's."""
-        return replace(self, **other.given())
-
-    def given(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if value is not None}
+        given = {name: value for name, value in vars(other).items() if value is not None}
+        return replace(self, **given)
 
 
 AnySummary = Summary | Mapping[str, Any]  # the second is `result.summary`, or summary.json
