@@ -1,17 +1,13 @@
 """summary.json, which makes a folder a result and lists its files."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fairspark.errors import InputError
+from fairspark.io.files import Files
 from fairspark.results.conversion import to_plain
-
-if TYPE_CHECKING:  # the report imports this module, and needs no Spark
-    from fairspark.io.files import Files
 
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"

@@ -108,7 +108,9 @@ def size(view: View, group: Group) -> Iterator[str]:
     if seen:
         yield f"Its {', and its '.join(seen)}."
     if len(rows := list(_measures(view, group))) > 1:
-        how = f"For {group.quoted_name}. A grey band is where random groups of its size would end."
+        how = f"For {group.quoted_name}."
+        if group.chance_low is not None:
+            how += " A grey band is where random groups of its size would end."
         if group.has_own_target:
             how += " The top 1%, median and controls compare it with its size, not its target."
         yield figure("The ratio by several measures", how, bars(rows, RATIO_AXIS))

@@ -94,7 +94,8 @@ def _change(change: Change, total: float, group: Group) -> Iterator[str]:
 
 def _history(view: View, runs: list[EarlierRun]) -> Html:
     last = len(runs) - 1
-    x = Axis("Run", -0.5, last + 0.5, {at: runs[at].run_date or "" for at in (0, last)})
+    margin = last / 8  # room for the two dates
+    x = Axis("Run", -margin, last + margin, {at: runs[at].run_date or "" for at in (0, last)})
     lines = [
         Line("Share over target", list(enumerate(run.ratio for run in runs)), RED),
         level("On target", 1, x),
