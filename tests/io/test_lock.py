@@ -17,7 +17,7 @@ HOLDER = """
 import sys
 from fairspark.io.publishing import lock
 from fairspark.io.publishing.publication import publication
-lock.RENEWAL_SECONDS = 0.03
+lock.RENEWAL_SECONDS = 3600  # on one host, the process itself shows that it is alive
 with publication(None, sys.argv[1]) as run:
     run.write_file("report.html", "never published")
     print("holding", flush=True)

@@ -3,8 +3,8 @@
 A run writes an empty file, its *claim*, then lists the folder. If it sees another live claim, it
 takes its own back and tries again. Of two runs, the later to list always sees the other.
 
-The holder renews its claim every few seconds. So a newcomer goes on trying until the other claim
-is gone or has outlived its lease, and gives up as soon as it sees it renewed.
+The holder renews its claim every few seconds, and only that tells whether a run on another host is
+alive. So a newcomer goes on trying until the claim is renewed, is gone, or has outlived its lease.
 """
 
 import hashlib
@@ -30,10 +30,10 @@ _CLAIM = re.compile(r"/_fairspark-(?P<host>[0-9a-f]{12})-(?P<process>\d+)-[0-9a-
 @contextmanager
 def locked(files: Files, folder: str) -> Iterator[str]:
     """Hold the folder, and give the claim's path. If that file goes, the lock is lost."""
-    first_seen: dict[str, float] = {}  # the time on each rival claim
+    seen: dict[str, Entry] = {}  # the claims that the last attempt met
     deadline = time.monotonic() + 2 * LEASE_SECONDS
     while time.monotonic() < deadline:
-        # Each attempt has a new name, or others that are waiting would take it for a renewal.
+        # Each attempt has a new name, or others that are waiting would take it for a holder's.
         claim = f"{folder}/_fairspark-{_host()}-{os.getpid()}-{os.urandom(4).hex()}.lock"
         with ExitStack() as afterwards:
             afterwards.callback(files.delete, claim)
@@ -49,10 +49,12 @@ def locked(files: Files, folder: str) -> Iterator[str]:
                 with _renewing(files, claim):
                     yield claim
                 return
-        if not first_seen:
-            log.info("Waiting up to %.0f s to see if the output's lock is renewed", LEASE_SECONDS)
-        if any(first_seen.setdefault(each.path, each.modified) != each.modified for each in rivals):
-            break
+        lasting = [rival for rival in rivals if rival.path in seen]
+        if any(rival != seen[rival.path] or _local_process(rival) for rival in lasting):
+            break  # its holder is alive: it has renewed the claim, or it runs on this host
+        if not seen:
+            log.info("Another run has locked the output. Waiting up to %.0f s", LEASE_SECONDS)
+        seen = others
         time.sleep(random.uniform(0, RENEWAL_SECONDS / 3))  # two runs may both have backed off
     raise InputError(
         f"Another run is writing to {folder}. Wait for it, or choose another --output."
@@ -88,9 +90,14 @@ def _claims(files: Files, folder: str) -> list[Entry]:
 
 
 def _is_live(claim: Entry, now: float) -> bool:
-    """A claim ends with its lease or, if it is from this host, with its process."""
+    process = _local_process(claim)
+    return now - claim.modified < LEASE_SECONDS and (process is None or _is_running(process))
+
+
+def _local_process(claim: Entry) -> int | None:
+    """The id of the process that made the claim, if it ran on this host."""
     host, process = _CLAIM.findall(claim.path)[0]
-    return now - claim.modified < LEASE_SECONDS and (host != _host() or _is_running(int(process)))
+    return int(process) if host == _host() else None
 
 
 def _host() -> str:
