@@ -121,6 +121,11 @@ class Distributed(Generic[Part]):
     def astype(self, dtype: Any) -> "Distributed[np.ndarray]":
         return map_blocks(np.asarray, self, dtype)
 
+    def cumsum(self) -> "Distributed[np.ndarray]":
+        """The running sum down the rows, through the blocks in their order."""
+        totals = all_gather(map_blocks(np.sum, self, 0))
+        return map_blocks(_running_sum, self, totals, self.blocks.numbers())
+
     @property
     def T(self) -> "Distributed[Any]":
         return map_blocks(operator.attrgetter("T"), self)
@@ -227,6 +232,12 @@ def compute(*values: Distributed[Any]) -> list[Any]:
     """Some small values as plain ones: a reduction's result, or the blocks' rows joined."""
     found = gather(*(_condensed(v) if isinstance(v, Reduction) else v for v in values))
     return list(map(_whole, values, found))
+
+
+def _running_sum(rows: np.ndarray, totals: list[np.ndarray], block: int) -> np.ndarray:
+    sums = rows.cumsum(axis=0)
+    sums += sum(totals[:block])
+    return sums
 
 
 def _condensed(reduction: Reduction[Part]) -> Distributed[Any]:
