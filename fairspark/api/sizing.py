@@ -126,7 +126,7 @@ def workload(profile: InputProfile, settings: GraphSettings) -> Workload:
         columns=1,
         preparing_edge=50 + 50 * weight + (6 * text + 20 if text else 0),
         preparing_id=80 + (4 * text + 200 if text else 0),
-        solving_edge=24 + 30 * weight,
+        solving_edge=32 + 30 * weight,
         solving_node=200 + 4 * text + 40 * len(settings.node_columns),
         solving_ghost=50,
     )

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
-from fairspark.engine.lookup import ExchangePlan, plan_for, pull, push
+from fairspark.engine.lookup import ExchangePlan, group_by_owner, plan_for, pull, push
 from fairspark.engine.threads import in_parallel, slices
 from fairspark.errors import InputError
 from fairspark.graph.numbering import is_first
@@ -18,6 +18,19 @@ Result = TypeVar("Result")
 
 _ENTRIES_IN_A_BAND = 1 << 17
 MAX_ENTRIES = 2**31 - 1  # of one matrix, whose offsets have 32 bits
+_COLUMNS_IN_A_TILE = 1 << 20  # so that their values fit the processor's cache
+
+
+class Tiles(NamedTuple):
+    """A matrix's entries once more, sorted by ranges of columns and then by row.
+
+    Row by row, a product jumps all over a long vector and mostly waits for memory. In this order it
+    stays in one part of the vector at a time, and is over twice as fast.
+    """
+
+    rows: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray | None = None  # in single precision
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,7 @@ class BlockMatrix:
     columns: np.ndarray  # rising within a row
     weights: np.ndarray | None  # None if all are 1
     ghosts: int
+    tiles: Tiles | None = None
 
     @classmethod
     def of(
@@ -96,7 +110,7 @@ class BlockMatrix:
         return np.bincount(self.rows, self.weights, len(self.degrees))
 
     def weighted(self, weights: np.ndarray | None) -> "BlockMatrix":
-        return replace(self, weights=weights)
+        return BlockMatrix(self.starts, self.columns, weights, self.ghosts)
 
 
 @dataclass(frozen=True)
@@ -132,6 +146,12 @@ class Edges:
         """With each row multiplied by a factor."""
         return replace(self, scale=map_blocks(_scaled, factors, self.scale))
 
+    def tiled(self) -> "Edges":
+        """The same edges, made ready for many products."""
+        tiles = map_blocks(_tiles, self.matrix)
+        with_tiles = recomputed(lambda own, tiles: replace(own, tiles=tiles), self.matrix, tiles)
+        return replace(self, matrix=with_tiles)
+
     @cached_property
     def out_weights(self) -> Array:
         return map_blocks(BlockMatrix.row_sums, self.matrix)
@@ -140,7 +160,8 @@ class Edges:
     def normalised(self) -> "Edges":
         """With rows that add up to 1, or are empty."""
         both = map_blocks(_normalised, self.matrix)
-        return Edges(self.plan, recomputed(BlockMatrix.weighted, self.matrix, both[0]), both[1])
+        matrix = recomputed(BlockMatrix.weighted, self.matrix, both[0])
+        return Edges(self.plan, matrix, both[1]).tiled()
 
     def forward(self, values: Array) -> Array:
         """For each node, the weighted sum of the values of the nodes that link to it."""
@@ -166,6 +187,23 @@ def pairs(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     codes <<= 32
     codes |= columns
     return codes
+
+
+def _tiles(matrix: BlockMatrix) -> Tiles | None:
+    """None if the matrix is so narrow that tiles would gain nothing."""
+    count = matrix.ghosts // _COLUMNS_IN_A_TILE + 1
+    if count <= 2:
+        return None
+
+    def split(band: BlockMatrix, rows: slice, _: slice) -> list[list[np.ndarray]]:
+        order, cuts = group_by_owner(band.columns // _COLUMNS_IN_A_TILE, count)
+        fields = band.rows + rows.start, band.columns, band.single_precision_weights
+        return [np.split(field.take(order), cuts) for field in fields if field is not None]
+
+    def tile_by_tile(bands: tuple[list[np.ndarray], ...]) -> np.ndarray:
+        return np.concatenate([band[tile] for tile in range(count) for band in bands])
+
+    return Tiles(*map(tile_by_tile, zip(*matrix.map_bands(split), strict=True)))
 
 
 def _without(matrix: BlockMatrix, removed: np.ndarray) -> BlockMatrix:

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fairspark.engine.array import compute, gather, map_blocks
+from fairspark.engine.array import Distributed, compute, gather, map_blocks
+from fairspark.engine.local import LocalBlocks
 from fairspark.engine.threads import in_parallel
-from fairspark.graph.edges import BlockMatrix
+from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.numbering import number_in_order
 from fairspark.graph.products import product, transposed_product
 from tests.harness import StagedBlocks
@@ -23,6 +24,7 @@ FORMULAS = [
     lambda x: np.column_stack([x.sum(axis=1), abs(x[:, 1]).clip(0.2, 0.5)]),
     lambda x: np.bincount((3 * x[:, 0]).astype(int), x[:, 1], 3),
     lambda x: np.count_nonzero(x < 0.5) + (x > 2).any(),
+    lambda x: x[:, 0].cumsum(),
 ]
 
 
@@ -72,13 +74,19 @@ def test_integers_are_numbered_in_order(lists, likely):
 
 @pytest.mark.parametrize("shape", [(), (1,), (3,), (12,)])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_products_on_threads(shape, weighted, monkeypatch):
+@pytest.mark.parametrize("tile", [2, 100])
+@pytest.mark.parametrize(("precision", "error"), [(np.float32, 1e-6), (np.float64, 1e-14)])
+def test_products_on_threads(shape, weighted, tile, precision, error, monkeypatch):
+    monkeypatch.setattr("fairspark.graph.edges._COLUMNS_IN_A_TILE", tile)
+    monkeypatch.setattr("fairspark.graph.edges._ENTRIES_IN_A_BAND", 5)
     monkeypatch.setattr("fairspark.graph.products.threads_for", lambda _: 3)
     rng = np.random.default_rng(0)
     dense = (rng.random((9, 7)) < 0.4) * (rng.random((9, 7)) if weighted else 1)
     rows, columns = np.nonzero(dense)
     matrix = BlockMatrix.of(rows, columns, dense[rows, columns] if weighted else None, dense.shape)
-    left, right = rng.random((9, *shape)), rng.random((7, *shape))
-    assert_allclose(product(matrix, right), dense @ right)
-    assert_allclose(transposed_product(matrix, left), dense.T @ left)
+    (matrix,) = Edges(None, Distributed(LocalBlocks(1), [matrix])).tiled().matrix.content
+    assert (matrix.tiles is not None) == (tile == 2)
+    left, right = (rng.random((length, *shape)).astype(precision) for length in dense.shape)
+    assert_allclose(product(matrix, right), dense @ right, error)
+    assert_allclose(transposed_product(matrix, left), dense.T @ left, error)
     assert_array_equal(matrix.rows, rows)
