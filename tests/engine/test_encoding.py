@@ -71,7 +71,10 @@ def test_stored_bytes_can_name_only_our_records(module, name):
 @given(st.lists(st.integers(1, 90_000), min_size=1, max_size=5), st.randoms())
 def test_chunks_come_together_in_any_order(sizes, random):
     sent = {sender: random.randbytes(7) * size for sender, size in enumerate(sizes)}
-    parcels = [chunks.Parcel(3, 4, sender, [data]) for sender, data in sent.items()]
+    parcels = [
+        chunks.Parcel(3, 4, sender, [data[:3], b"", data[3:-2], data[-2:]])
+        for sender, data in sent.items()
+    ]
     rows = pa.Table.from_batches(chunks.pack(parcels)).to_batches(3)
     random.shuffle(rows)
     assert chunks.unpack(rows) == {3: {4: sent}}

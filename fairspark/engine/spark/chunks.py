@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,10 +41,9 @@ class Parcel(NamedTuple):
 
 def pack(parcels: Iterable[Parcel], size: int = LARGE_CHUNK) -> Iterator[pa.RecordBatch]:
     small: list[pa.RecordBatch] = []
-    for parcel in parcels:
-        rows = _rows(parcel, size)
-        step = max(1, BATCH_BYTES // size)
-        if len(rows) == 1 and len(small) < step:  # these share a batch
+    step = max(1, BATCH_BYTES // size)
+    for rows in (rows for parcel in parcels for rows in _rows(parcel, size)):
+        if len(rows) == 1:  # these share a batch
             small.append(rows)
         else:
             yield from (rows.slice(start, step) for start in range(0, len(rows), step))
@@ -69,18 +69,25 @@ def assemble(rows: Iterable[tuple[Any, ...]]) -> dict[int, Mail]:
     return mail
 
 
-def _rows(parcel: Parcel, size: int) -> pa.RecordBatch:
-    data = pa.py_buffer(b"".join(parcel.buffers))
-    offsets = np.append(np.arange(0, len(data) or 1, size), len(data))
-    count = len(offsets) - 1
-    chunks = pa.Array.from_buffers(pa.large_binary(), count, [None, pa.py_buffer(offsets), data])
-    labels = [
-        np.full(count, parcel.receiver, np.int32),
-        np.full(count, parcel.name, np.int32),
-        np.full(count, parcel.sender, np.int64),
-        np.arange(count, dtype=np.int32),
-    ]
-    return pa.record_batch([*labels, chunks.cast(pa.binary())], schema=_ARROW_SCHEMA)
+def _rows(parcel: Parcel, size: int) -> Iterator[pa.RecordBatch]:
+    """Short buffers are joined, for fewer rows. Long ones are cut where they lie, with no copy."""
+    pieces: list[Buffer] = []
+    for is_long, run in groupby(parcel.buffers, lambda buffer: len(buffer) > BATCH_BYTES):
+        buffers = list(run)
+        pieces += buffers if is_long else [b"".join(buffers)]
+    first = 0
+    for data in map(pa.py_buffer, pieces):
+        offsets = np.append(np.arange(0, len(data) or 1, size), len(data))
+        count = len(offsets) - 1
+        memory = [None, pa.py_buffer(offsets), data]
+        chunks = pa.Array.from_buffers(pa.large_binary(), count, memory).cast(pa.binary())
+        labels = [
+            np.full(count, parcel.receiver, np.int32),
+            np.full(count, parcel.name, np.int32),
+            np.full(count, parcel.sender, np.int64),
+            np.arange(first, first := first + count, dtype=np.int32),
+        ]
+        yield pa.record_batch([*labels, chunks], schema=_ARROW_SCHEMA)
 
 
 def _combined(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
