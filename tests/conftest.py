@@ -1,9 +1,13 @@
 import os
+import pkgutil
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import fairspark
 
 ROOT = Path(__file__).parent.parent
 
@@ -23,6 +27,22 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "spark" in item.fixturenames and config.pluginmanager.hasplugin("xdist"):
             item.add_marker(pytest.mark.xdist_group("spark"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def whole_package_imported():
+    """Hypothesis draws constants from the modules imported so far, which must not vary by order."""
+    for module in pkgutil.walk_packages(fairspark.__path__, "fairspark."):
+        if module.name != "fairspark.__main__":
+            import_module(module.name)
+
+
+@pytest.fixture(autouse=True)
+def no_other_tests_session(request, monkeypatch):
+    """A test that does not ask for Spark runs alike, whether or not an earlier one started it."""
+    if "spark" not in request.fixturenames:
+        monkeypatch.setattr("fairspark.api.engines.active_session", lambda: None)
+        monkeypatch.setattr("fairspark.api.engines.spark_in_play", lambda: False)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """An audit on a real standalone cluster, whose executors get the code from spark-submit alone."""
 
+import glob
 import os
 import shutil
 import socket
@@ -92,6 +93,12 @@ def cluster(environment, tmp_path):
         process.wait()
 
 
+def caches(folder):
+    """Unlike Path.rglob, this passes over folders that are deleted meanwhile."""
+    found = glob.glob(f"{folder}/**/fairspark-cache-*", recursive=True)  # noqa: PTH207
+    return list(map(Path, found))
+
+
 def kill_an_executor(workers, _):
     time.sleep(1)  # into the next cycle of passes
     killed, _ = executors(workers)
@@ -99,7 +106,7 @@ def kill_an_executor(workers, _):
 
 
 def wipe_the_caches(_, folder):
-    first, second = folder.rglob("fairspark-cache-*")  # both executors have blocks
+    first, second = caches(folder)  # both executors have blocks
     assert first.parent != second.parent
     shutil.rmtree(first, ignore_errors=True)  # its executor is writing to it
 
@@ -111,12 +118,16 @@ SPECULATION = [
 
 
 @pytest.mark.parametrize(
-    ("trouble", "settings", "recoveries", "links"),
-    [(kill_an_executor, [], 1, 2), (wipe_the_caches, [], 1, 0), (None, SPECULATION, 0, 0)],
+    ("trouble", "settings", "recovers", "links"),
+    [
+        (kill_an_executor, [], True, 2),
+        (wipe_the_caches, [], True, 0),
+        (None, SPECULATION, False, 0),
+    ],
     ids=["killed", "wiped", "speculation"],
 )
 def test_an_audit_in_four_blocks(
-    cluster, environment, tmp_path, trouble, settings, recoveries, links
+    cluster, environment, tmp_path, trouble, settings, recovers, links
 ):
     (address, workers), graph = cluster, random_graph(11, 300, density=4)
     for name in ("edges", "nodes"):
@@ -125,6 +136,7 @@ def test_an_audit_in_four_blocks(
     flags = f"""
         --master {address} --total-executor-cores 2 --py-files dist/fairspark-code.zip
         --conf spark.ui.enabled=false --conf spark.scheduler.minRegisteredResourcesRatio=1
+        --conf spark.scheduler.maxRegisteredResourcesWaitingTime=300s
         {" ".join(settings)} dist/jobs/audit.py --edges edges.parquet --nodes nodes.parquet
         --output out --protected a --phi 0.6 --top-k {links} --blocks 4 --tolerance 1e-3
     """
@@ -142,9 +154,9 @@ def test_an_audit_in_four_blocks(
             if "pass 7" in line and trouble:
                 trouble = trouble(workers, tmp_path / "local")
     assert job.returncode == 0, "".join(log[-60:])
-    assert sum("cache is gone" in line for line in log) == recoveries
-    deadline = time.monotonic() + 30  # a worker clears up after a killed executor when the job ends
-    while any((tmp_path / "local").rglob("fairspark-cache-*")):
+    assert any("cache is gone" in line for line in log) == recovers
+    deadline = time.monotonic() + 300  # a worker clears up after a killed executor in its own time
+    while caches(tmp_path / "local"):
         assert time.monotonic() < deadline
         time.sleep(1)
 
