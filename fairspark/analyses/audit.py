@@ -5,7 +5,7 @@ from dataclasses import replace
 from fairspark.analyses import recommend
 from fairspark.analyses.context import JobContext
 from fairspark.analyses.findings import furthest_short, worst_first
-from fairspark.analyses.measurements import measure_audit, ranking_problem
+from fairspark.analyses.measurements import measure_audit
 from fairspark.analyses.personalized import Solved, solve_personalized
 from fairspark.analyses.previous import EarlierAudit, EarlierNodes
 from fairspark.engine.program import Outcome
@@ -28,8 +28,9 @@ def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = Non
         solved = _solve(replace(context, protected=context.protected or 0), walk, before)
         if is_scan:
             context = replace(context, protected=furthest_short(context, solved.pagerank))
-        problem = ranking_problem(context)
-        fair = fair_ranking(problem, settings.method, solved.pagerank, solved.batched)
+        fair = fair_ranking(
+            context.ranking_problem, settings.method, solved.pagerank, solved.batched
+        )
 
     def measure() -> Outcome:
         with context.stopwatch.stage("measure"):
@@ -37,7 +38,7 @@ def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = Non
 
     def advise() -> Outcome:
         with context.stopwatch.stage("recommend"):
-            masses = solved.protected_and_labelled(context.targets)
+            masses = solved.mass_to @ context.targets.marks
             return recommend.recommendations_for(context, limits, solved.pagerank, masses)
 
     measured, advice = graph.blocks.both(measure, advise)
@@ -45,7 +46,7 @@ def audit(context: JobContext[AuditSettings], earlier: EarlierAudit | None = Non
 
 
 def _solve(context: JobContext[AuditSettings], walk: Walk, before: EarlierNodes | None) -> Solved:
-    batched = batched_systems(ranking_problem(context), context.settings.method)
+    batched = batched_systems(context.ranking_problem, context.settings.method)
     if before:
         batched = [replace(system, start=before.fair_pagerank()) for system in batched]
     return solve_personalized(walk, context.graph.groups, context.solver, batched, before)

@@ -25,6 +25,7 @@ from fairspark.graph.groups import Groups
 from fairspark.graph.intersection import Strata, intersections, strata_of
 from fairspark.graph.labels import code_of, find_label, has_too_many
 from fairspark.progress import Stopwatch
+from fairspark.rankings.problem import Problem
 from fairspark.settings.findings import Findings
 from fairspark.settings.jobs import GraphSettings
 from fairspark.walks.targets import Attribute, Targets, with_targets
@@ -49,6 +50,11 @@ class JobContext(Generic[Settings]):
     def targets(self) -> Targets:
         assert self.protected is not None
         return Targets(*self.attributes[0], self.protected)
+
+    @property
+    def ranking_problem(self) -> Problem:
+        gamma, tolerance = self.settings.jump_probability, self.settings.tolerance
+        return Problem(self.graph, self.targets, self.solver, gamma, tolerance)
 
 
 def job_context(
@@ -94,13 +100,8 @@ def _read_columns(
     cuts = parse_bins(settings.bins, names)
     found = {}
     for name, spellings in spellings_by_column(graph, names).items():
-        if (
-            name not in cuts
-            and is_measurement(spellings)
-            and not _is_named(name, spellings, settings)
-        ):
-            cuts[name] = QUARTILES
-        if cut := cuts.get(name):
+        is_amount = is_measurement(spellings) and not _is_named(name, spellings, settings)
+        if cut := cuts.get(name, QUARTILES if is_amount else None):
             found[name] = binned(name, node_numbers(graph, name, "--bins"), cut)
         else:
             found[name] = labelled_by(graph, name, spellings)

@@ -13,7 +13,7 @@ from fairspark.metrics.chance import with_q_values
 from fairspark.metrics.measuring import GroupColumns, Measurement, joined_columns, measure, together
 from fairspark.metrics.shares import of_labelled, shares_of
 from fairspark.results.conversion import to_table
-from fairspark.results.sections.groups import Chance, GroupMetrics
+from fairspark.results.sections.groups import Chance, GroupMetrics, worst_first_key
 from fairspark.results.summary import Summary
 from fairspark.walks.targets import Attribute
 
@@ -21,17 +21,11 @@ _PAGERANK_SOLVES = "pagerank", "rank_from"
 
 
 def group_findings(
-    context: JobContext[Any],
-    pagerank: Array,
-    *,
-    fair: Array | None = None,
-    after: Array | None = None,
+    context: JobContext[Any], pagerank: Array, *, after: Array | None = None
 ) -> Outcome:
-    """The headline and the table of groups. `after` is PageRank after the user's changes."""
-    if not context.attributes:
-        return Outcome(Summary())
-    shares = (share_columns(attribute, pagerank, fair, after) for attribute in context.attributes)
-    return findings(context, group_rows(measure(together(*shares))))
+    """`after` is PageRank after the user's changes."""
+    columns = together(*(share_columns(own, pagerank, after=after) for own in context.attributes))
+    return findings(context, measure(columns))
 
 
 def share_columns(
@@ -39,51 +33,40 @@ def share_columns(
 ) -> Measurement[GroupColumns]:
     return joined_columns(
         _pagerank_columns(attribute, pagerank),
-        *([] if fair is None else [_fair_columns(attribute.groups, fair)]),
-        *([] if after is None else [_columns_after(attribute, after)]),
+        None if fair is None else _fair_columns(attribute.groups, fair),
+        None if after is None else _columns_after(attribute, after),
     )
 
 
-def group_rows(by_attribute: list[GroupColumns]) -> list[GroupMetrics]:
-    """A row for each group, with every p-value corrected for the number of groups."""
-    rows = [
+def findings(context: JobContext[Any], by_attribute: list[GroupColumns]) -> Outcome:
+    """The headline and a row for each group, in the order of the attributes and their codes."""
+    if not by_attribute:
+        return Outcome(Summary())
+    figures = [
         dict(zip(columns, values, strict=True))
         for columns in by_attribute
         for values in zip(*map(_as_list, columns.values()), strict=True)
     ]
-    _add_q_values(rows)
-    return [_typed_row(**row) for row in rows]
-
-
-def findings(context: JobContext[Any], rows: list[GroupMetrics]) -> Outcome:
-    """The rows are in the order of the attributes and their codes."""
-    headline = Summary()
-    if context.protected is not None:
-        headline = _headline(context, rows[context.protected])
-    return Outcome(replace(headline, groups=rows), {"groups": to_table(rows)})
+    _add_q_values(figures)
+    rows = [_typed_row(**own) for own in figures]
+    top = Summary() if context.protected is None else _headline(context, rows[context.protected])
+    return Outcome(replace(top, groups=rows), {"groups": to_table(rows)})
 
 
 def furthest_short(context: JobContext[Any], pagerank: Array) -> int:
     """The code of the first column's worst-off group, among those that a report may name."""
     rows = group_findings(context, pagerank).summary.groups or []
     first, least = rows[: len(context.graph.groups.names)], context.settings.min_group_size
-    return first.index(min(first, key=lambda row: (row.nodes < least, _gravity(row))))
+    return first.index(min(first, key=lambda row: (row.nodes < least, worst_first_key(row))))
 
 
 def worst_first(found: Outcome) -> Outcome:
     """The findings as a scan reports them."""
-    rows = sorted(found.summary.groups or [], key=_gravity)
+    rows = sorted(found.summary.groups or [], key=worst_first_key)
     return found | Outcome(Summary(scanned=True, groups=rows), {"groups": to_table(rows)})
 
 
-def _gravity(row: GroupMetrics) -> tuple[bool, float]:
-    """Groups that fall short beyond chance come first, and then the lowest ratios."""
-    assert row.ratio is not None
-    return not row.falls_short, row.ratio
-
-
 def _headline(context: JobContext[Any], row: GroupMetrics) -> Summary:
-    assert row.lowest_share is not None and row.highest_share is not None
     labelled_mass = 1 - (row.highest_share - row.lowest_share)
     bounds = [s.error_bound or 0 for s in context.solver.solves if s.name in _PAGERANK_SOLVES]
     return Summary(
@@ -143,7 +126,7 @@ def _as_list(values: Any) -> list[Any]:
 
 
 def _add_q_values(rows: list[dict[Any, Any]]) -> None:
-    """Each kind of ratio is corrected on its own, and so is each size of the top."""
+    """Correct the p-values for the number of groups: each kind of ratio, and of top, on its own."""
     for key, value in rows[0].items():
         if isinstance(value, Chance):
             for row, chance in zip(rows, with_q_values([row[key] for row in rows]), strict=True):

@@ -13,7 +13,6 @@ from fairspark.analyses.previous import EarlierNodes
 from fairspark.engine.array import Array, Distributed, map_blocks
 from fairspark.engine.solver import Columns, Solver, System
 from fairspark.graph.groups import Groups
-from fairspark.walks.targets import Targets
 from fairspark.walks.walk import Walk
 
 GROUPS_AT_ONCE = 4  # more columns share a pass's overhead, but the solver holds each ten times
@@ -28,13 +27,6 @@ class Solved:
     mass_to: Columns  # the part of each node's personalized PageRank that lands on a group
     batched: list[Columns]  # the solutions of the other systems, which shared the passes
 
-    def protected_and_labelled(self, targets: Targets) -> Columns:
-        """The mass on the protected group and, unless all nodes are labelled, on the labelled."""
-        protected = self.mass_to[:, [targets.protected]]
-        if not targets.groups.sizes[-1]:
-            return protected
-        return np.column_stack([protected, self.mass_to[:, :-1].sum(axis=1)])
-
 
 def solve_personalized(
     walk: Walk, groups: Groups, solver: Solver, batched: list[System], earlier: EarlierNodes | None
@@ -42,8 +34,7 @@ def solve_personalized(
     """PageRank takes no solve of its own: it is the mean of `rank_from`, weighted by size."""
     codes = np.flatnonzero(groups.sizes).tolist()
     has_two = len(codes) == 2  # then one group's mass is what the other leaves
-    earlier_ranks = earlier.rank_from() if earlier else None
-    earlier_masses = earlier.mass_to() if earlier else None
+    near = (earlier.rank_from(), earlier.mass_to()) if earlier else None
     rank_from: list[Columns] = []
     mass_to: list[Columns] = []
     solutions: list[Columns] = []
@@ -52,8 +43,8 @@ def solve_personalized(
         ends = batch[:1] if has_two else batch
         jumps = groups.members(batch, 1 / groups.sizes[batch])
         ranks, masses, *others = solver.solve(
-            walk.ranking("rank_from", jumps, _start(earlier_ranks, batch)),
-            walk.expectation("mass_to", groups.members(ends), _start(earlier_masses, ends)),
+            walk.ranking("rank_from", jumps, near[0][:, batch] if near else None),
+            walk.expectation("mass_to", groups.members(ends), near[1][:, ends] if near else None),
             *(batched if first == 0 else []),
         )
         rank_from.append(ranks)
@@ -71,10 +62,6 @@ def solve_personalized(
 def by_label(names: list[str], columns: Columns) -> Distributed[pa.Array]:
     """A map from each group's label to its column."""
     return map_blocks(_map, names, columns)
-
-
-def _start(earlier: Columns | None, codes: list[int]) -> Columns | None:
-    return None if earlier is None else earlier[:, codes]
 
 
 def _map(names: list[str], columns: np.ndarray) -> pa.Array:

@@ -12,11 +12,9 @@ from fairspark.engine.array import Array, Distributed, map_blocks
 from fairspark.errors import InputError
 from fairspark.graph.graph import Graph
 from fairspark.graph.labels import find_label, folded
-from fairspark.metrics.change import Earlier
 from fairspark.results.conversion import from_plain
 from fairspark.results.sections.groups import GroupMetrics
 from fairspark.settings.jobs import AuditSettings
-from fairspark.walks.targets import Targets
 
 COLUMNS = "group", "pagerank", "fair_pagerank", "out_degree", "mass_to", "rank_from"  # of `nodes/`
 
@@ -46,10 +44,8 @@ def earlier_audit(summary: Mapping[str, Any], settings: AuditSettings) -> Earlie
             f"--previous needs the result of an audit, and this one is of '{summary.get('job')}'."
         )
     for name in "jump_probability", "undirected", "weight_column":
-        then, now = (
-            _as_flag(name, summary["settings"][name]),
-            _as_flag(name, getattr(settings, name)),
-        )
+        then = _as_flag(name, summary["settings"][name])
+        now = _as_flag(name, getattr(settings, name))
         if folded(then) != folded(now):
             raise InputError(
                 f"The audit in --previous had {then}, and this one has {now}. That alone would "
@@ -79,51 +75,40 @@ class EarlierNodes:
 
     def __init__(self, graph: Graph, audit: EarlierAudit, rows: Distributed[pa.Table]) -> None:
         self.audit, self._graph, self._rows = audit, graph, rows
-        self._keys = self._column("id")  # negative for a node that left
-        self.stayed = self._at_nodes(self._keys >= 0)
+        self.left = self.column("id") < 0  # for each earlier node, whose id is now its key
+        self.stayed = self.at_nodes(~self.left)  # for each of today's
         self._mass_to = map_blocks(_matrix, rows["mass_to"], audit.names)
 
-    def before(self, targets: Targets) -> Earlier:
-        label, names = targets.groups.names[targets.protected], self.audit.names
-        share = self.audit.row(label).pagerank_share
-        assert share is not None
-        excess_by_group = np.equal(np.arange(len(names)), find_label(label, names)) - share
+    def excess(self, label: str, share: float) -> tuple[Array, Array]:
+        """For each earlier node: f = 1_R − share·1_L, and its personalized mean q = Qf."""
+        names = self.audit.names
+        by_group = np.equal(np.arange(len(names)), find_label(label, names)) - share
         codes = map_blocks(_codes, self._rows["group"], names)
-        expected = self._mass_to @ excess_by_group
-        return Earlier(
-            share=share,
-            node_count=self.audit.node_count,
-            stayed=self.stayed,
-            was_sink=self._at_nodes(self._column("out_degree") == 0),
-            pagerank=self._at_nodes(self._column("pagerank")),
-            excess=self._at_nodes(map_blocks(np.take, np.append(excess_by_group, 0), codes)),
-            expected_excess=self._at_nodes(expected),
-            left_excess=expected[self._keys < 0].sum(),
-        )
+        return map_blocks(np.take, np.append(by_group, 0), codes), self._mass_to @ by_group
 
     def mass_to(self) -> Array:
         """A start for that solve, with a column for each code."""
         unlabelled = 1 - self._mass_to.sum(axis=1)
-        known = self._at_nodes(self._by_code(self._mass_to, unlabelled))
+        known = self.at_nodes(self._by_code(self._mass_to, unlabelled))
         groups = self._graph.groups
-        return np.where(self.stayed[:, None], known, groups.members([*range(len(groups.sizes))]))
+        return np.where(self.stayed[:, None], known, groups.members(range(len(groups.sizes))))
 
     def rank_from(self) -> Array:
         """The same. PageRank is the columns' mean by size, which gives the unlabelled's column."""
         ranks = map_blocks(_matrix, self._rows["rank_from"], self.audit.names)
         sizes, count = np.array([row.nodes for row in self.audit.groups]), self.audit.node_count
-        pagerank = unlabelled = self._column("pagerank")
+        pagerank = unlabelled = self.column("pagerank")
         if sizes.sum() < count:
             unlabelled = (count * pagerank - ranks @ sizes) / (count - sizes.sum())
         return self._distributions(self._by_code(ranks, unlabelled))
 
     def fair_pagerank(self) -> Array:
-        return self._distributions(self._column("fair_pagerank")[:, None])
+        return self._distributions(self.column("fair_pagerank")[:, None])
 
     def _distributions(self, columns: Array) -> Array:
         """Scaled to add up to 1 over today's nodes. Those that joined start with a low score."""
         low = 0.1 / self._graph.node_count
-        start = np.where(self.stayed[:, None], np.maximum(self._at_nodes(columns), 1e-300), low)
+        start = np.where(self.stayed[:, None], np.maximum(self.at_nodes(columns), 1e-300), low)
         return start / start.sum(axis=0)
 
     def _by_code(self, by_name: Array, others: Array) -> Array:
@@ -132,12 +117,12 @@ class EarlierNodes:
         chosen = [-1 if place is None else place for place in [*places, None]]
         return np.column_stack([by_name, others])[:, chosen]
 
-    def _column(self, name: str) -> Array:
+    def column(self, name: str) -> Array:
         return map_blocks(pa.ChunkedArray.to_numpy, self._rows[name])
 
-    def _at_nodes(self, values: Array) -> Array:
+    def at_nodes(self, values: Array) -> Array:
         """From a value for each earlier node to one for each of today's: 0 if it joined."""
-        places = self._keys // self._graph.blocks.count
+        places = self.column("id") // self._graph.blocks.count
         return map_blocks(_placed, values, places, self._graph.sizes)
 
 

@@ -1,26 +1,23 @@
 """One ranking of the nodes, and what else the user asks of it."""
 
-import operator
 from dataclasses import replace
-from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from fairspark.analyses.context import JobContext
-from fairspark.analyses.findings import findings, group_rows, share_columns
-from fairspark.engine.array import Array, Distributed, map_blocks
+from fairspark.analyses.findings import findings, share_columns
+from fairspark.engine.array import Array
 from fairspark.engine.program import Outcome
+from fairspark.graph.groups import Groups
 from fairspark.graph.side import SideTable
-from fairspark.metrics.cost import members_losing, squared_distance
 from fairspark.metrics.measuring import Measurement, measure, together
 from fairspark.metrics.shares import of_labelled, ranks_by
 from fairspark.rankings.comparison import compare
+from fairspark.rankings.cost import cost
 from fairspark.rankings.fair_list import NO_SHARES, fair_list
 from fairspark.rankings.methods import batched_systems, fair_ranking
 from fairspark.rankings.problem import FairRanking, Problem
-from fairspark.rankings.projection import LowerBound
 from fairspark.rankings.seeds import ListRules, seed_keys, seed_lists, seed_summary, seed_table
 from fairspark.rankings.subsets import listed_nodes, read_floors, targeted_groups
 from fairspark.rankings.transition import transition_columns, transition_tables
@@ -47,8 +44,10 @@ class Solved(NamedTuple):
 
 
 def rank(context: Context) -> Outcome:
-    graph, settings = context.graph, context.settings
-    seeds = None
+    graph, settings, seeds = context.graph, context.settings, None
+    if not graph.attributes:  # then every node is unlabelled
+        nobody = Groups("", [], graph.full(0), np.array([graph.node_count]))
+        context = replace(context, graph=replace(graph, attributes=[nobody]))
     if settings.seeds:  # first, so that a bad table is refused before any solve
         seeds = seed_keys(graph, listed_nodes(graph, context.side_tables["seeds"], "--seeds"))
     with context.stopwatch.stage("solve"):
@@ -72,14 +71,11 @@ def _solve_plain(context: Context) -> Solved:
 
 def _solve_fair(context: Context) -> Solved:
     graph, settings, given = context.graph, context.settings, context.side_tables
-    floors = read_floors(graph, given["floors"]) if settings.floors else None
-    inside = None
+    problem, method, inside = context.ranking_problem, settings.method, None
+    if settings.floors:
+        problem = replace(problem, floors=read_floors(graph, given["floors"]))
     if settings.targeted_nodes:
         inside = listed_nodes(graph, given["targeted_nodes"], "--targeted-nodes")
-    method, gamma = settings.method, settings.jump_probability
-    problem = Problem(
-        graph, context.targets, context.solver, gamma, settings.tolerance, floors=floors
-    )
     # A targeted walk is built after PageRank, and a batched walk is not kept for further use.
     needs_own_solve = settings.is_targeted or settings.seeds or settings.write_transition
     solution, *batched = context.solver.solve(
@@ -97,69 +93,43 @@ def _solve_fair(context: Context) -> Solved:
 
 
 def _measured(context: Context, solved: Solved) -> Outcome:
-    pagerank, problem, fair = solved
-    wanted = [_groups(context, pagerank, fair)] if context.attributes else []
-    if problem and fair:
-        wanted.append(_cost(problem, pagerank, fair))
-        if context.settings.is_targeted:
-            wanted.append(_targeted_shares(problem, pagerank, fair))
-    if length := context.settings.fair_list:
-        wanted.append(_fair_list(context, pagerank, fair.scores if fair else pagerank, length))
-    return reduce(operator.or_, measure(together(*wanted)), Outcome(Summary()))
-
-
-def _groups(context: Context, pagerank: Array, fair: FairRanking | None) -> Measurement[Outcome]:
+    (pagerank, problem, fair), settings = solved, context.settings
     scores = fair.scores if fair else None
-    columns = yield from together(*(share_columns(a, pagerank, scores) for a in context.attributes))
-    return findings(context, group_rows(columns))
+    costs = targeted = listing = None
+    if problem and fair:
+        costs = cost(problem, pagerank, fair)
+        targeted = _targeted(problem, pagerank, fair) if settings.is_targeted else None
+    if problem and settings.fair_list:
+        listing = fair_list(problem, pagerank, fair, settings.fair_list)
+    shares = together(*(share_columns(own, pagerank, scores) for own in context.attributes))
+    columns, section, inside, listed = measure(together(shares, costs, targeted, listing))
+    loss = section.utility_loss if section else None
+    outcome = Outcome(Summary(utility_loss=loss, fair_ranking=section, targeted=inside))
+    if listed:
+        outcome |= Outcome(Summary(fair_list=listed[0]), {"fair_list": listed[1]})
+    return findings(context, columns) | outcome
 
 
-def _cost(problem: Problem, pagerank: Array, fair: FairRanking) -> Measurement[Outcome]:
-    bound = LowerBound(problem, pagerank)
-    losers = members_losing(problem.targets, pagerank, fair.scores)
-    loss, bound_sums, losing = yield squared_distance(fair.scores, pagerank), bound.sums, losers
-    least = fair.summary.lower_bound or bound.value(bound_sums)
-    section = replace(
-        fair.summary, utility_loss=float(loss), lower_bound=least, members_losing=float(losing)
-    )
-    return Outcome(Summary(utility_loss=float(loss), fair_ranking=section))
-
-
-def _targeted_shares(problem: Problem, pagerank: Array, fair: FairRanking) -> Measurement[Outcome]:
+def _targeted(problem: Problem, pagerank: Array, fair: FairRanking) -> Measurement[Targeted]:
     pools = problem.pools
-    sums = yield pools.sums(pagerank), pools.sums(fair.scores)
+    sums = yield pools.totals(pagerank), pools.totals(fair.scores)
     inside = slice(len(pools.shares))
     before, after = of_labelled(np.array(sums)[:, inside])[:, problem.targets.protected]
     nodes = int(pools.sizes[inside].sum())
-    section = Targeted(nodes=nodes, pagerank_share=before, fair_pagerank_share=after)
-    return Outcome(Summary(targeted=section))
-
-
-def _fair_list(
-    context: Context, pagerank: Array, scores: Array, length: int
-) -> Measurement[Outcome]:
-    section, table = yield from fair_list(context.graph, context.targets, pagerank, scores, length)
-    section = replace(section, method=context.settings.method)
-    return Outcome(Summary(fair_list=section), {"fair_list": table})
+    return Targeted(nodes=nodes, pagerank_share=before, fair_pagerank_share=after)
 
 
 def _node_tables(context: Context, solved: Solved) -> Outcome:
     graph, settings, (pagerank, problem, fair) = context.graph, context.settings, solved
-    labels = (
-        graph.groups.labels()
-        if graph.attributes
-        else map_blocks(pa.nulls, graph.sizes, pa.string())
-    )
-    columns: dict[str, Distributed[Any]] = {"group": labels, "pagerank": pagerank}
-    tables = {}
+    columns, tables = {"group": graph.groups.labels(), "pagerank": pagerank}, {}
     if problem and fair:
         columns |= {"fair_pagerank": fair.scores, **fair.node_columns}
         if settings.is_targeted:
             columns["targeted"] = problem.pools.inside
         if settings.write_transition:
             assert fair.walk is not None
-            columns |= transition_columns(problem, fair.walk)
-            tables = transition_tables(problem, fair.walk)
+            columns |= transition_columns(problem.pools, fair.walk)
+            tables = transition_tables(graph, fair.walk)
     return Outcome(Summary(), {"nodes": graph.table(columns), **tables})
 
 

@@ -14,9 +14,10 @@ from fairspark.graph.groups import Groups
 from fairspark.graph.labels import (
     MAX_GROUPS,
     MAX_LABEL_LENGTH,
-    Labels,
     count_spellings,
+    encoded,
     has_too_many,
+    merged,
 )
 
 
@@ -40,14 +41,16 @@ def labelled_by(graph: Graph, column: str, spellings: Counter[str]) -> Groups:
             f"The column '{column}' has a label of more than {MAX_LABEL_LENGTH} characters. Is it "
             "free text? Name a column of short labels."
         )
-    labels = Labels.from_counts(spellings)
-    rows = map_blocks(labels.encode, stored_column(graph, column))
-    codes, disagreeing = by_node(graph, rows, rows >= 0, len(labels.names))
-    sizes = np.array([*labels.rows, graph.node_count - sum(labels.rows)])
+    labels = merged(spellings)
+    names, labelled_rows = [name.strip() for name in labels], sum(labels.values())
+    rows = map_blocks(encoded, stored_column(graph, column), names)
+    codes, disagreeing = by_node(graph, rows, rows >= 0, len(names))
+    sizes = np.array([*labels.values(), graph.node_count - labelled_rows])
     if graph.counts.repeated_node_rows:  # then a group has fewer nodes than rows
         sizes, conflicts = compute(np.bincount(codes, None, len(sizes)), disagreeing)
         refuse_conflicts(conflicts, column)
-    return Groups(column, labels.names, codes, sizes, labels.merged_rows)
+    respelled_rows = labelled_rows - sum(spellings[name] for name in labels)
+    return Groups(column, names, codes, sizes, merged_rows=respelled_rows)
 
 
 def _counted(rows: pa.Table, columns: Sequence[str]) -> dict[str, Counter[str]]:

@@ -37,10 +37,15 @@ class Groups:
         """The sum of a vector by code, or the number of nodes."""
         return np.bincount(self.codes, values, len(self.sizes))
 
-    def members(self, codes: list[int], weights: ArrayLike = 1.0) -> Array:
+    def at_nodes(self, by_code: np.ndarray | Array) -> Array:
+        """For each node, the entry or the row of its code."""
+        return recomputed(np.take, by_code, self.codes, 0)
+
+    def members(self, codes: ArrayLike, weights: ArrayLike = 1.0) -> Array:
         """A column for each of these codes: its weight on its nodes, and zero elsewhere."""
-        rows = np.equal.outer(np.arange(len(self.sizes)), codes) * np.asarray(weights)
-        return recomputed(np.take, rows, self.codes, 0)
+        return self.at_nodes(
+            np.equal.outer(np.arange(len(self.sizes)), codes) * np.asarray(weights)
+        )
 
     def labels(self) -> Distributed[pa.Array]:
         return map_blocks(pa.Array.take, pa.array([*self.names, None], pa.string()), self.codes)

@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -65,31 +64,21 @@ def code_of(label: str | None, names: Sequence[str], column: str, setting: str) 
     raise InputError(f"{setting} {problem}. The labels in '{column}' are: {found}{more}.")
 
 
-@dataclass(frozen=True)
-class Labels:
-    names: list[str]  # a group's code is its place here; one past the end means unlabelled
-    rows: list[int]  # how many rows of the node table have each
-    merged_rows: int  # those of them that spell it otherwise
+def merged(spellings: Mapping[str, int]) -> dict[str, int]:
+    """The rows of each label, under its commonest spelling, in the order of the codes."""
+    names, rows = dict[str, str](), Counter[str]()
+    for spelling in sorted(spellings, key=lambda own: (-spellings[own], own)):
+        if key := label_key(spelling):
+            rows[names.setdefault(key, spelling)] += spellings[spelling]
+    return {name: rows[name] for name in sorted(rows, key=str.strip)}
 
-    @classmethod
-    def from_counts(cls, spellings: Mapping[str, int]) -> "Labels":
-        """Each group is named by its commonest spelling."""
-        by_key: dict[str, dict[str, int]] = defaultdict(dict)
-        for spelling, count in spellings.items():
-            if key := label_key(spelling):
-                by_key[key][spelling] = count
-        commonest = {max(sorted(own), key=own.__getitem__): own for own in by_key.values()}
-        names = sorted(commonest, key=str.strip)
-        rows = [sum(commonest[name].values()) for name in names]
-        merged_rows = sum(rows) - sum(spellings[name] for name in names)
-        return cls([name.strip() for name in names], rows, merged_rows)
 
-    def encode(self, column: pa.ChunkedArray) -> np.ndarray:
-        """The code of each row, or -1 if it has no label."""
-        codes = {label_key(name): code for code, name in enumerate(self.names)}
-        values = pc.unique(column.drop_null())
-        if not len(values):
-            return np.full(len(column), -1, np.int16)
-        by_value = [codes.get(label_key(spelled(value)), -1) for value in values.to_pylist()]
-        places = pc.index_in(column, value_set=values).fill_null(-1).to_numpy()
-        return np.array([*by_value, -1], np.int16)[places]
+def encoded(column: pa.ChunkedArray, names: Sequence[str]) -> np.ndarray:
+    """The code of each row, or -1 if it has no label."""
+    codes = {label_key(name): code for code, name in enumerate(names)}
+    values = pc.unique(column.drop_null())
+    if not len(values):
+        return np.full(len(column), -1, np.int16)
+    by_value = [codes.get(label_key(spelled(value)), -1) for value in values.to_pylist()]
+    places = pc.index_in(column, value_set=values).fill_null(-1).to_numpy()
+    return np.array([*by_value, -1], np.int16)[places]

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairspark.engine.array import Array, all_reduce
+from fairspark.engine.array import Array
 from fairspark.graph.covariates import Covariates
 from fairspark.graph.graph import Graph
 from fairspark.graph.groups import Groups
@@ -69,7 +69,7 @@ def typical_member(audited: Audited) -> Measurement[GroupColumns]:
 @group_metric
 def top(audited: Audited) -> Measurement[GroupColumns]:
     groups, targets, sizes = audited.groups, audited.targets, top_sizes(audited.graph.node_count)
-    (counts,) = yield (all_reduce(counts_in_top(groups, audited.ranks, sizes)),)
+    counts = yield from counts_in_top(groups, audited.ranks, sizes)
     shares = of_labelled(counts)
     chances = [
         chances_of_counts(groups.sizes[:-1], own.sum(), own).over(targets * own.sum())

@@ -25,15 +25,13 @@ def gap_contributions(walk: Walk, targets: Targets, pagerank: Array) -> Array:
 def gap_sources(
     walk: Walk, targets: Targets, pagerank: Array, contributions: Array, sinks: Array
 ) -> Measurement[GapSources]:
-    groups, protected = targets.groups, targets.protected
+    groups, protected, labelled = targets.groups, targets.protected, targets.groups.sizes[:-1].sum()
     masses, by_code, of_sinks = yield (
         groups.totals(pagerank),
         groups.totals(contributions * ~sinks),
         contributions[sinks].sum(),
     )
-    mean_excess = (groups.sizes[protected] - targets.phi * groups.sizes[:-1].sum()) / sum(
-        groups.sizes
-    )
+    mean_excess = (groups.sizes[protected] - targets.phi * labelled) / groups.sizes.sum()
     return GapSources(
         protected=float(by_code[protected]),
         others=float(np.delete(by_code[:-1], protected).sum()),

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from fairspark.engine.array import Array, all_gather, map_blocks
+from fairspark.engine.array import Array, map_blocks
 from fairspark.graph.groups import Groups
 from fairspark.metrics.chance import TIE, Chances
 from fairspark.metrics.measuring import GroupColumns, Measurement
-from fairspark.metrics.shares import divided, shares_of
+from fairspark.metrics.shares import divided, running_sum, shares_of
 
 Z_95 = 1.959964  # the middle 95% of a normal distribution, in standard deviations
 _GRID_POINTS = 400  # on either side of the median
@@ -34,7 +34,7 @@ class Ordered:
     @cached_property
     def places(self) -> Array:
         """For each labelled node, how many labelled ones come before it."""
-        return _places_within(self.labelled, 2)
+        return running_sum(self.labelled) - 1
 
 
 def overall_gini(ordered: Ordered) -> Measurement[float]:
@@ -60,8 +60,7 @@ def medians_and_ginis(ordered: Ordered) -> Measurement[GroupColumns]:
     groups, scores, n = ordered.groups, ordered.scores, ordered.labelled_count
     sizes, grid = groups.sizes[:-1], _grid(n)
     # The weight of Gini's formula. It is 0 or ±1 for the one or two nodes at a group's median.
-    weights = map_blocks(np.take, groups.sizes - 1, groups.codes)
-    weights = weights - 2 * _places_within(groups.codes, len(groups.sizes))
+    weights = groups.at_nodes(groups.sizes - 1) - 2 * _places_in_group(groups)
     weighted, totals, middles, on_grid = yield (
         groups.totals(weights * scores),
         groups.totals(scores),
@@ -108,17 +107,15 @@ def _chances_of_medians(
     )
 
 
-def _places_within(codes: Array, width: int) -> Array:
-    """For each node, how many with its code come before it, in this block or an earlier one."""
-    counts = all_gather(map_blocks(np.bincount, codes, None, width))
-    return map_blocks(_block_places, codes, counts, codes.blocks.numbers())
+def _places_in_group(groups: Groups) -> Array:
+    """For each node, how many of its group come before it, in this block or an earlier one."""
+    counts = map_blocks(np.bincount, groups.codes, None, len(groups.sizes))
+    return map_blocks(_places, groups.codes, counts, running_sum(counts[None])[0] - counts)
 
 
-def _block_places(codes: np.ndarray, counts: list[np.ndarray], block: int) -> np.ndarray:
-    own, earlier = counts[block], sum(counts[:block])
-    starts = own.cumsum() - own
-    places = np.empty(len(codes), int)
-    places[np.argsort(codes, kind="stable")] = np.arange(len(codes)) + (earlier - starts).repeat(
-        own
-    )
+def _places(codes: np.ndarray, counts: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    """Sorted by code, a group's nodes stand in a run, whose places start after the earlier ones."""
+    places, run_starts = np.empty(len(codes), int), counts.cumsum() - counts
+    in_runs = np.arange(len(codes)) + (earlier - run_starts).repeat(counts)
+    places[np.argsort(codes, kind="stable")] = in_runs
     return places

@@ -6,7 +6,7 @@ A *measurement* is a generator. Where other code would call `compute`, it yields
         sums, counts = yield groups.totals(scores), groups.totals()
         return sums / counts
 
-`measure` gathers what any number of them yield, computes it all at once, and sends each its own.
+`together` makes one measurement of many, and `measure` runs it.
 """
 
 from collections.abc import Generator
@@ -34,15 +34,16 @@ def measure(measurement: Measurement[Found]) -> Found:
         answers = compute(*wanted)
 
 
-def together(*measurements: Measurement[Any]) -> Measurement[list[Any]]:
-    """One measurement that returns the results of all these."""
+def together(*measurements: Measurement[Any] | None) -> Measurement[list[Any]]:
+    """One measurement that returns the results of all these, and None in place of a None."""
     results: list[Any] = [None] * len(measurements)
-    answers: dict[int, list[Any] | None] = dict.fromkeys(range(len(measurements)))
+    running = {place: own for place, own in enumerate(measurements) if own}
+    answers: dict[int, list[Any] | None] = dict.fromkeys(running)
     while True:
         wanted = {}
         for place, answer in answers.items():
             try:
-                wanted[place] = measurements[place].send(answer)
+                wanted[place] = running[place].send(answer)
             except StopIteration as finished:
                 results[place] = finished.value
         if not wanted:
@@ -51,6 +52,6 @@ def together(*measurements: Measurement[Any]) -> Measurement[list[Any]]:
         answers = {place: list(islice(values, len(own))) for place, own in wanted.items()}
 
 
-def joined_columns(*measurements: Measurement[GroupColumns]) -> Measurement[GroupColumns]:
+def joined_columns(*measurements: Measurement[GroupColumns] | None) -> Measurement[GroupColumns]:
     found = yield from together(*measurements)
-    return {name: values for columns in found for name, values in columns.items()}
+    return {name: values for columns in found if columns for name, values in columns.items()}

@@ -89,12 +89,15 @@ def _links(
     matrix: BlockMatrix, codes: np.ndarray, ghost_codes: np.ndarray, unlabelled: int
 ) -> np.ndarray:
     """For each group, the links inside it, those to unlabelled nodes, and those from them."""
-    sources, targets = codes.repeat(matrix.degrees), ghost_codes[matrix.columns]
-    linking = np.flatnonzero(matrix.degrees)
-    inside = np.add.reduceat(sources == targets, matrix.starts[linking], dtype=np.int32)
-    counts = [
-        np.bincount(codes[linking], inside, unlabelled + 1),
-        np.bincount(sources[targets == unlabelled], None, unlabelled + 1),
-        np.bincount(targets[sources == unlabelled], None, unlabelled + 1),
-    ]
-    return np.array(counts, float)[:, :-1]
+
+    def of_band(band: BlockMatrix, rows: slice, _: slice) -> list[np.ndarray]:
+        own, linking, width = codes[rows], np.flatnonzero(band.degrees), unlabelled + 1
+        sources, targets = own.repeat(band.degrees), ghost_codes.take(band.columns)
+        inside = np.add.reduceat(sources == targets, band.starts[linking], dtype=np.int32)
+        return [
+            np.bincount(own[linking], inside, width),
+            np.bincount(sources[targets == unlabelled], None, width),
+            np.bincount(targets[sources == unlabelled], None, width),
+        ]
+
+    return np.sum(matrix.map_bands(of_band), axis=0, dtype=float)[:, :-1]

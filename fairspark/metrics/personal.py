@@ -5,12 +5,12 @@ The definitions are those of Tsioutsiouliklis and others, "Fairness-Aware PageRa
 
 import numpy as np
 
-from fairspark.engine.array import Array, all_gather, all_reduce, map_blocks
+from fairspark.engine.array import Array
 from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import Sorting
 from fairspark.graph.groups import Groups
 from fairspark.metrics.measuring import GroupColumns, Measurement, measure
-from fairspark.metrics.shares import divided
+from fairspark.metrics.shares import divided, running_sum
 from fairspark.results.sections.findings import Personalized
 from fairspark.walks.targets import Targets
 
@@ -53,14 +53,14 @@ def distribution(targets: Targets, shares: Array) -> Measurement[GroupColumns]:
 
 def flows(groups: Groups, mass_to: Columns, rank_from: Columns) -> Measurement[GroupColumns]:
     """Between each two groups. Both arrays have a column for each group."""
-    width, count = len(groups.sizes), len(groups.names)
-    masses, ranks = yield (
-        all_reduce(map_blocks(_sums_by_code, groups.codes, mass_to, width)),
-        all_reduce(map_blocks(_sums_by_code, groups.codes, rank_from, width)),
+    names, count = groups.names, len(groups.names)
+    sums = yield tuple(
+        groups.totals(own[:, g]) for own in (mass_to, rank_from) for g in range(count)
     )
-    tables = {"mass_to": masses[:-1] / groups.sizes[:-1, None], "rank_from": ranks.T}
+    masses, ranks = np.reshape(sums, (2, count, -1))[..., :-1]
+    tables = {"mass_to": (masses / groups.sizes[:-1]).T, "rank_from": ranks}
     return {
-        name: [dict(zip(groups.names, row, strict=True)) for row in table[:count, :count].tolist()]
+        name: [dict(zip(names, row, strict=True)) for row in table.tolist()]
         for name, table in tables.items()
     }
 
@@ -69,48 +69,31 @@ def unfairness(targets: Targets, shares: Array) -> Measurement[Personalized]:
     """The Wasserstein distance is the area between the two sides' cumulative distributions."""
     groups, known = targets.groups, ~np.isnan(shares)
     compared = known & (groups.codes != groups.unlabelled)
-    values, sorting = shares[compared], Sorting(shares[compared])
-    rising = sorting.arrange(values)
-    is_protected = sorting.arrange(groups.codes[compared] == targets.protected)
-    ends = all_gather(map_blocks(_sides_and_lowest, rising, is_protected))
-    area, gaps, count = yield (
-        all_reduce(map_blocks(_area_between, rising, is_protected, ends, shares.blocks.numbers())),
+    is_protected = groups.codes[compared] == targets.protected
+    sides = np.bincount(is_protected, None, 2)
+    area, sizes, gaps, count = yield (
+        _area_between(shares[compared], is_protected, np.maximum(sides, 1)),
+        sides,
         abs(shares[known] - targets.phi).sum(),
         known.sum(),
     )
-    return Personalized(wasserstein=float(area), mean_absolute_gap=float(divided(gaps, count)))
+    wasserstein = float(max(area, 0)) if sizes.all() else np.nan
+    return Personalized(wasserstein=wasserstein, mean_absolute_gap=float(divided(gaps, count)))
 
 
 def unfairness_of(
     targets: Targets, masses: Columns, jump_probability: float, tolerance: float
 ) -> Personalized:
-    return measure(
-        unfairness(targets, organic_shares(targets, masses, jump_probability, tolerance))
-    )
+    shares = organic_shares(targets, masses, jump_probability, tolerance)
+    return measure(unfairness(targets, shares))
 
 
-def _sums_by_code(codes: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
-    return np.column_stack([np.bincount(codes, column, width) for column in columns.T])
+def _area_between(values: Array, is_protected: Array, sizes: Array) -> Array:
+    """Σ |F_i|·(x_i+1 − x_i) = Σ x_i·(|F_i−1| − |F_i|), over the values x in rising order.
 
-
-def _sides_and_lowest(
-    rising: np.ndarray, is_protected: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    return np.bincount(is_protected, None, 2), rising[:1]
-
-
-def _area_between(
-    rising: np.ndarray,
-    is_protected: np.ndarray,
-    ends: list[tuple[np.ndarray, np.ndarray]],
-    block: int,
-) -> float:
-    """This block's part, from its lowest share up to the next block's."""
-    counts = np.array([sides for sides, _ in ends])
-    if not counts.sum(axis=0).all():
-        return np.nan
-    steps = np.array([-1, 1]) / counts.sum(axis=0)
-    difference = counts[:block].sum(axis=0) @ steps + np.where(is_protected, *steps[::-1]).cumsum()
-    later = [lowest for _, lowest in ends[block + 1 :]]
-    widths = np.diff(np.concatenate([rising, *later, [1]]))
-    return float(abs(difference) @ widths[: len(rising)])
+    F is the protected side's cumulative distribution less the other side's.
+    """
+    sorting = Sorting(values)
+    steps = np.where(sorting.arrange(is_protected), 1 / sizes[1], -1 / sizes[0])
+    difference = running_sum(steps)
+    return sorting.arrange(values) @ (abs(difference - steps) - abs(difference))

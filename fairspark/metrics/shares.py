@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.array import Array, all_reduce, map_blocks
+from fairspark.engine.array import Array, all_gather, all_reduce, map_blocks
 from fairspark.graph.graph import Graph
 from fairspark.graph.groups import Groups
 from fairspark.graph.intersection import Strata
@@ -37,13 +37,13 @@ class Shares:
 def shares_of(groups: Groups, scores: Array, strata: Strata | None = None) -> Measurement[Shares]:
     """With m_s of a stratum's n_s nodes, a group can expect the sum Σ (m_s/n_s)·scores(s)."""
     codes, count = (strata.codes, strata.count) if strata else (0, 1)
-    shape = len(groups.sizes), count
+    width, unlabelled = len(groups.sizes), groups.codes == groups.unlabelled
     sums, members, moments = yield (
         groups.totals(scores),
-        all_reduce(map_blocks(_members, groups.codes, codes, shape)),
-        all_reduce(map_blocks(_moments, scores, groups.codes == groups.unlabelled, codes, count)),
+        np.bincount(groups.codes + width * codes, None, count * width),
+        all_reduce(map_blocks(_moments, scores, unlabelled, codes, count)),
     )
-    histogram, members = Histogram(*moments), members[:-1]
+    histogram, members = Histogram(*moments), members.reshape(count, width).T[:-1]
     averages = histogram.sums.sum(axis=1) / np.maximum(members.sum(axis=0), 1)
     expected = divided(members @ averages, sums[:-1].sum())
     return Shares(sums, members, expected, chances_of_sums(histogram, members, sums[:-1]))
@@ -59,12 +59,11 @@ def ranks_by(graph: Graph, scores: Array) -> Array:
     return graph.sorted_by(scores).places() + 1
 
 
-def counts_in_top(groups: Groups, ranks: Array, sizes: list[int]) -> Array:
-    """Each block's counts, with a row for each size of the top and a column for each code."""
-    smallest_top = np.searchsorted(np.array(sizes, int), ranks)
-    shape = len(sizes) + 1, len(groups.sizes)
-    counts = map_blocks(_members, smallest_top, groups.codes, shape)
-    return map_blocks(np.cumsum, counts[:-1], 0)
+def counts_in_top(groups: Groups, ranks: Array, sizes: list[int]) -> Measurement[np.ndarray]:
+    """A row for each size of the top, and a column for each code."""
+    width = len(groups.sizes)
+    counts = yield tuple(np.bincount(groups.codes[ranks <= k], None, width) for k in sizes)
+    return np.reshape(counts, (-1, width))
 
 
 def by_top(sizes: list[int], values: Any) -> list[dict[int, Any]]:
@@ -84,10 +83,10 @@ def divided(top: Any, bottom: Any) -> Any:
     return np.divide(top, bottom, np.full(top.shape, np.nan), where=bottom != 0)[()]
 
 
-def _members(rows: np.ndarray, columns: np.ndarray | int, shape: tuple[int, int]) -> np.ndarray:
-    """How many nodes fall in each cell of a table."""
-    cells = rows.astype(np.intp) * shape[1] + columns
-    return np.bincount(cells, None, shape[0] * shape[1]).reshape(shape)
+def running_sum(values: Array) -> Array:
+    """`np.cumsum` down the rows, through the blocks in their order."""
+    totals, block = all_gather(map_blocks(np.sum, values, 0)), values.blocks.numbers()
+    return map_blocks(lambda own, t, b: own.cumsum(axis=0) + sum(t[:b]), values, totals, block)
 
 
 def _moments(

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fairspark.engine.array import Array, all_reduce, compute
-from fairspark.metrics.cost import cost, cost_sums
+from fairspark.engine.array import Array
+from fairspark.metrics.measuring import measure, together
 from fairspark.metrics.personal import unfairness_of
-from fairspark.metrics.shares import counts_in_top, of_labelled, ranks_by, top_sizes
+from fairspark.metrics.shares import by_top, counts_in_top, of_labelled, ranks_by, top_sizes
+from fairspark.rankings.cost import cost, moves
 from fairspark.rankings.methods import fair_ranking
 from fairspark.rankings.problem import FairRanking, InfeasibleError, Problem
-from fairspark.rankings.projection import LowerBound
+from fairspark.results.sections.findings import Personalized
 from fairspark.results.sections.rankings import Comparison
-from fairspark.walks.walk import Walk
 
 
 def compare(
@@ -34,45 +34,35 @@ def _aimed_at(problem: Problem, phi: float) -> Problem:
 
 
 def _compared(problem: Problem, method: str, pagerank: Array, ranks: Array) -> Comparison:
-    graph, targets = problem.graph, problem.targets
+    targets, solver, count = problem.targets, problem.solver, problem.graph.node_count
+    is_fair, found = method != "pagerank", FairRanking(pagerank, problem.ordinary_walk())
     try:
-        found = (
-            FairRanking(pagerank, problem.ordinary_walk())
-            if method == "pagerank"
-            else fair_ranking(problem, method, pagerank)
-        )
+        found = fair_ranking(problem, method, pagerank) if is_fair else found
     except InfeasibleError as error:
         return Comparison(method=method, phi=targets.phi, refused=str(error))
-    new_ranks, tops = ranks_by(graph, found.scores), top_sizes(graph.node_count)
-    bound = LowerBound(problem, pagerank)
-    sums, bound_sums, in_top = compute(
-        cost_sums(pagerank, found.scores, ranks, new_ranks, graph.node_count),
-        bound.sums,
-        all_reduce(counts_in_top(targets.groups, new_ranks, tops)),
+    new_ranks, tops = ranks_by(problem.graph, found.scores), top_sizes(count)
+    costs, moved, in_top = measure(
+        together(
+            cost(problem, pagerank, found) if is_fair else None,
+            moves(problem.graph, pagerank, found.scores, ranks, new_ranks),
+            counts_in_top(targets.groups, new_ranks, tops),
+        )
     )
-    costs = cost(found.summary, sums, graph.node_count)
-    row = Comparison(
+    loss, bound = (costs.utility_loss, costs.lower_bound) if is_fair else (0.0, None)
+    # A bound within PageRank's own error says that PageRank is fair already, and has no ratio.
+    has_ratio = loss and bound > solver.tolerance**2 / count
+    unfairness = Personalized()
+    if walk := found.walk:
+        (masses,) = solver.solve(walk.expectation("mass_to", targets.protected_and_labelled()))
+        unfairness = unfairness_of(targets, masses, walk.jump_probability, solver.tolerance)
+    return Comparison(
         method=method,
         phi=targets.phi,
-        utility_loss=costs.utility_loss,
-        total_variation=costs.total_variation,
-        top_overlap=costs.top_overlap,
-        top_share=dict(zip(tops, of_labelled(in_top)[:, targets.protected].tolist(), strict=True)),
+        utility_loss=loss,
+        lower_bound=bound,
+        loss_over_bound=loss / bound if has_ratio else None,
+        total_variation=moved.total_variation,
+        top_overlap=moved.top_overlap,
+        top_share=by_top(tops, of_labelled(in_top))[targets.protected],
+        **vars(unfairness),
     )
-    if method != "pagerank":
-        row = _with_bound(row, problem, bound.value(bound_sums))
-    return row if found.walk is None else _with_unfairness(row, problem, found.walk)
-
-
-def _with_bound(row: Comparison, problem: Problem, bound: float) -> Comparison:
-    """A bound within PageRank's own error says that PageRank is fair already, and has no ratio."""
-    if row.utility_loss and bound > problem.solver.tolerance**2 / problem.graph.node_count:
-        row = replace(row, loss_over_bound=row.utility_loss / bound)
-    return replace(row, lower_bound=bound)
-
-
-def _with_unfairness(row: Comparison, problem: Problem, walk: Walk) -> Comparison:
-    targets, solver = problem.targets, problem.solver
-    (masses,) = solver.solve(walk.expectation("mass_to", targets.protected_and_labelled()))
-    found = unfairness_of(targets, masses, problem.jump_probability, solver.tolerance)
-    return replace(row, wasserstein=found.wasserstein, mean_absolute_gap=found.mean_absolute_gap)

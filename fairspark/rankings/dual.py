@@ -18,7 +18,7 @@ import numpy as np
 
 from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.engine.solver import Columns
-from fairspark.rankings.problem import Problem
+from fairspark.rankings.problem import Problem, power_step
 from fairspark.walks.local import fair_masses
 from fairspark.walks.walk import Walk
 
@@ -44,6 +44,10 @@ class Programme:
     def slack(self, scores: Array) -> Array:
         return scores - self.forward(scores) - self.constant
 
+    def slack_under(self, walk: Walk, scores: Array) -> Array:
+        """Of a walk's own scores: what it hands each node beyond the programme's P and b."""
+        return power_step(walk, scores) - self.forward(scores) - self.constant
+
     def forward(self, mass: Array) -> Array:
         return self.walk.forward(mass[:, None])[:, 0]
 
@@ -67,14 +71,10 @@ class Dual:
         # The sum of Aᵀy over a pool is y · (A·members), which need not wait for the product Aᵀy.
         members = self.pools.members(np.arange(len(self.pools.sizes)))
         self.member_images = members - programme.walk.forward(members)
-        self.pagerank_sums = self.pools.sums(pagerank)
+        self.pagerank_sums = self.pools.totals(pagerank)
         if programme.equalities:
             columns = programme.equalities.columns
             self.mean_moments = (columns.T * self.curvature) @ columns / problem.graph.node_count
-
-    def start(self) -> Iterate:
-        zeros = np.zeros_like(self.pagerank)
-        return Iterate(zeros, zeros, age=0 * zeros.blocks.numbers())
 
     def scores(self, multipliers: Array) -> Array:
         """The fair x that is nearest to p + Aᵀy."""

@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.engine.lookup import inverse
 from fairspark.engine.sorting import descending, first
-from fairspark.graph.graph import Graph
 from fairspark.graph.ids import sort_keys
 from fairspark.metrics.measuring import Measurement
 from fairspark.metrics.shares import of_labelled, top_sizes
+from fairspark.rankings.problem import FairRanking, Problem
 from fairspark.results.sections.rankings import FairList
 from fairspark.walks.targets import Targets
 
@@ -54,25 +54,28 @@ def fair_order(codes: np.ndarray, shares: np.ndarray, length: int) -> np.ndarray
 
 
 def fair_list(
-    graph: Graph, targets: Targets, pagerank: Array, scores: Array, length: int
+    problem: Problem, pagerank: Array, fair: FairRanking | None, length: int
 ) -> Measurement[tuple[FairList, pa.Table]]:
-    """The list by these scores, and how it differs from PageRank's own top."""
-    nodes = graph.ids, targets.groups.codes, pagerank
-    candidates = map_blocks(_shortlisted, *nodes, scores, targets.shares, length)
-    top = map_blocks(_shortlisted, *nodes, pagerank, NO_SHARES, length)
-    fetched = yield all_reduce(candidates), all_reduce(top)
-    fair, plain = map(_best_first, fetched)
-    fair = fair.take(fair_order(fair["code"].to_numpy(), targets.shares, length))
+    """The list by the fair scores or else by PageRank, and how it differs from PageRank's top."""
+    targets, scores = problem.targets, fair.scores if fair else pagerank
+    nodes = problem.graph.table({"code": targets.groups.codes, "pagerank": pagerank})
+    shortlists = yield (
+        all_reduce(map_blocks(_shortlisted, nodes, scores, targets.shares, length)),
+        all_reduce(map_blocks(_shortlisted, nodes, pagerank, NO_SHARES, length)),
+    )
+    best, plain = map(_best_first, shortlists)
+    best = best.take(fair_order(best["code"].to_numpy(), targets.shares, length))
     table = {
-        "position": np.arange(len(fair)) + 1,
-        "id": fair["id"],
-        "group": pa.array([*targets.groups.names, None]).take(fair["code"]),
-        "score": fair["score"],
+        "position": np.arange(len(best)) + 1,
+        "id": best["id"],
+        "group": pa.array([*targets.groups.names, None]).take(best["code"]),
+        "score": best["score"],
     }
-    return _compared(targets, fair, plain[: len(fair)]), pa.table(table)
+    method = fair.summary.method if fair else "pagerank"
+    return _compared(method, targets, best, plain[: len(best)]), pa.table(table)
 
 
-def _compared(targets: Targets, fair: pa.Table, plain: pa.Table) -> FairList:
+def _compared(method: str | None, targets: Targets, fair: pa.Table, plain: pa.Table) -> FairList:
     discounts = 1 / np.log2(np.arange(len(fair)) + 2)
     gain, ideal = (own["pagerank"].to_numpy() @ discounts for own in (fair, plain))
     # How many nodes of each group, and then unlabelled ones, each prefix holds.
@@ -82,6 +85,7 @@ def _compared(targets: Targets, fair: pa.Table, plain: pa.Table) -> FairList:
     )
     is_fair = (after[:, :-1] >= _due(after[:, :-1].sum(axis=1), targets.shares)).all(axis=1)
     return FairList(
+        method=method,
         length=len(fair),
         top_share_before=_top_shares(before, targets.protected),
         top_share=_top_shares(after, targets.protected),
@@ -119,17 +123,12 @@ def _scheduled(deadlines: np.ndarray, length: int) -> np.ndarray:
 
 
 def _shortlisted(
-    ids: pa.Array,
-    codes: np.ndarray,
-    pagerank: np.ndarray,
-    scores: np.ndarray,
-    shares: np.ndarray,
-    length: int,
+    nodes: pa.Table, scores: np.ndarray, shares: np.ndarray, length: int
 ) -> list[pa.Table]:
     """As a list of one, so that the blocks' shortlists add up to a list of all."""
-    own = shortlist(descending(scores, np.arange(len(scores))), codes, shares, length)
-    columns = {"code": codes[own], "pagerank": pagerank[own], "score": scores[own]}
-    return [pa.table({"id": ids.take(own), **columns})]
+    keys = descending(scores, np.arange(len(scores)))
+    own = shortlist(keys, nodes["code"].to_numpy(), shares, length)
+    return [nodes.take(own).append_column("score", pa.array(scores[own]))]
 
 
 def _best_first(parts: list[pa.Table]) -> pa.Table:

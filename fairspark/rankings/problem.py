@@ -1,6 +1,8 @@
 """What a fair method is given, and what it returns."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from fairspark.engine.array import Array
 from fairspark.engine.solver import Solver
@@ -29,12 +31,12 @@ class Problem:
 
     @property
     def pools(self) -> Pools:
-        """Each node's pool, and the share of the score that each pool is owed."""
-        groups = self.targets.groups
-        if self.targeted is None:
-            return Pools(groups.codes, groups.sizes, self.targets.masses)
-        within = replace(self.targets, groups=replace(groups, sizes=self.targeted.sizes[:-1]))
-        return Pools(self.targeted.codes, self.targeted.sizes, within.masses)
+        """The unlabelled are owed their share of the nodes, and the targets divide the rest."""
+        groups = self.targeted or self.targets.groups
+        sizes = groups.sizes[: groups.unlabelled + 1]
+        unlabelled = sizes[-1] / sizes.sum()
+        shares = np.append(self.targets.shares * (1 - unlabelled), unlabelled)
+        return Pools(**vars(groups), shares=shares)
 
     def ordinary_walk(self) -> Walk:
         return ordinary_walk(self.graph, self.jump_probability)
@@ -46,3 +48,14 @@ class FairRanking:
     walk: Walk | None = None  # whose stationary distribution the scores are, if there is one
     node_columns: dict[str, Array] = field(default_factory=dict)  # to write beside the scores
     summary: FairRankingSummary = field(default_factory=FairRankingSummary)
+
+
+def squared_distance(one: Array, other: Array) -> Array:
+    """Between a ranking and PageRank, this is the utility loss."""
+    difference = one - other
+    return difference @ difference
+
+
+def power_step(walk: Walk, scores: Array) -> Array:
+    """γ·v + (1−γ)·Pᵀx: one step of the power iteration."""
+    return (walk.forward(scores[:, None]) + walk.jump_probability * walk.jump)[:, 0]

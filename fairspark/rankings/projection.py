@@ -9,7 +9,6 @@ The levels are found as by Michelot, "A Finite Algorithm for Finding the Project
 the Canonical Simplex", 1986.
 """
 
-from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import NamedTuple, TypeAlias
 
@@ -17,8 +16,7 @@ import numpy as np
 
 from fairspark.engine.array import Array, all_reduce, compute, map_blocks
 from fairspark.errors import ConvergenceError
-from fairspark.metrics.cost import squared_distance
-from fairspark.rankings.problem import FairRanking, InfeasibleError, Problem
+from fairspark.rankings.problem import FairRanking, InfeasibleError, Problem, squared_distance
 from fairspark.results.sections.rankings import FairRankingSummary
 from fairspark.walks.local import fair_masses
 
@@ -33,29 +31,6 @@ def projection(problem: Problem, pagerank: Array) -> FairRanking:
     return FairRanking(found.scores, summary=FairRankingSummary(lower_bound=found.loss))
 
 
-@dataclass(frozen=True)
-class LowerBound:
-    """The least loss of any fair scores. Fetch `sums` with other values, and pass it to `value`."""
-
-    problem: Problem
-    pagerank: Array
-
-    @property
-    def sums(self) -> Array:
-        """A row for each block: its PageRank in each pool, and then its lowest score."""
-        pools = self.problem.pools
-        return map_blocks(_sums_and_lowest, pools.codes, self.pagerank, len(pools.sizes))
-
-    def value(self, sums: np.ndarray) -> float:
-        """Near parity no score is cut off, and the loss is Σ |g|·λ_g² with no further work."""
-        pools = self.problem.pools
-        if self.problem.floors is None and not pools.is_targeted:
-            levels = (sums[:, :-1].sum(axis=0) - pools.shares) / np.maximum(pools.sizes, 1)
-            if levels.max() <= sums[:, -1].min():
-                return float(pools.sizes @ levels**2)
-        return Projector(self.problem).project(self.pagerank).loss
-
-
 class Projected(NamedTuple):
     scores: Array
     loss: float
@@ -67,13 +42,13 @@ class Projector:
     def __init__(self, problem: Problem) -> None:
         """It refuses floors that no fair ranking can meet."""
         self.pools, self.max_passes = problem.pools, problem.solver.max_passes
-        self.first_levels = np.full(len(self.pools.sizes), -1.0)  # so low that they cut off nothing
+        self.first_levels: Levels = np.full(len(self.pools.sizes), -1.0)  # these cut off nothing
         self.floors: Array | float = 0.0
         self.floor_sums = np.zeros(len(self.pools.sizes))
         if problem.floors is not None:
             self.floors = problem.floors
-            (self.floor_sums,) = compute(self.pools.sums(problem.floors))
-            self._refuse_high_floors(problem.targets.groups.names)
+            (self.floor_sums,) = compute(self.pools.totals(problem.floors))
+            self._refuse_high_floors()
 
     def project(self, scores: Array) -> Projected:
         if self.pools.is_targeted:
@@ -84,7 +59,7 @@ class Projector:
         return np.maximum(scores - self.pools.at_nodes(levels), self.floors)
 
     def next_levels(self, scores: Array, levels: Levels, inside: float = 1.0) -> Array:
-        """Newton's step. A pool's score is convex in its level, so it cannot overshoot twice."""
+        """One step of Newton's method, which converges as a pool's score is convex in its level."""
         return map_blocks(_newton, self._sums_above(scores, levels), self._owed(inside), levels)
 
     def _settled(self, scores: Array, levels: Levels, inside: float) -> Projected:
@@ -104,7 +79,7 @@ class Projector:
         """The loss is convex in the targeted set's score: Newton's method, within a bracket."""
         least, most = low, high = self._inside_range()
         direction, levels = np.append(self.pools.shares, -1), self.first_levels
-        inside = float(np.clip(1 - float(self.pools.sums(scores)[-1]), low, high))
+        inside = float(np.clip(1 - float(self.pools.totals(scores)[-1]), low, high))
         tried = set()
         while True:
             found = self._settled(scores, levels, inside)
@@ -131,19 +106,15 @@ class Projector:
         owed = np.flatnonzero(shares)
         return (floors[owed] / shares[owed]).max(), 1 - floors[len(shares) :].sum()
 
-    def _refuse_high_floors(self, groups: list[str]) -> None:
+    def _refuse_high_floors(self) -> None:
         (least, most), shares, floors = self._inside_range(), self.pools.shares, self.floor_sums
         if least > most + _ROUNDING:
             code = int(np.argmax(floors[: len(shares)] - most * shares))
-            names = [*(f"'{name}'" for name in groups), "the unlabelled nodes"]
+            names = [*(f"'{name}'" for name in self.pools.names), "the unlabelled nodes"]
             raise InfeasibleError(
                 f"The floors of {names[code]} add up to {floors[code]:.6g}, but a fair ranking "
                 f"gives them at most {max(0, most) * shares[code]:.6g}. Lower the floors."
             )
-
-
-def _sums_and_lowest(codes: np.ndarray, scores: np.ndarray, width: int) -> np.ndarray:
-    return np.append(np.bincount(codes, scores, width), scores.min(initial=np.inf))[None]
 
 
 def _sums_above(codes: np.ndarray, excess: np.ndarray, levels: np.ndarray) -> np.ndarray:

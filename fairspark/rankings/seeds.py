@@ -5,7 +5,7 @@
 Haveliwala, "Topic-Sensitive PageRank", WWW 2002.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -61,12 +61,11 @@ def seed_lists(
 
 
 def seed_table(graph: Graph, entries: Array) -> Distributed[pa.Table]:
-    names = graph.groups.names if graph.attributes else []
     columns = {
         "seed": ids_for(graph.ids, entries["seed"]),
         "rank": entries["rank"],
         "id": ids_for(graph.ids, entries["node"]),
-        "group": map_blocks(pa.Array.take, pa.array([*names, None], pa.string()), entries["code"]),
+        "group": replace(graph.groups, codes=entries["code"]).labels(),
         "score": entries["score"],
     }
     return table(columns)
@@ -104,8 +103,7 @@ def _batch(graph: Graph, walk: Walk, solver: Solver, seeds: np.ndarray, rules: L
     (scores,) = solver.solve(walk.ranking("personalized", units))
     if rules.new_only:
         scores = np.where(units + graph.edges.unweighted().forward(units) > 0, 0, scores)
-    codes = graph.groups.codes if graph.attributes else np.zeros_like(graph.keys)
-    nodes = np.column_stack([graph.keys, codes, graph.order])
+    nodes = np.column_stack([graph.keys, graph.groups.codes, graph.order])
     candidates = map_blocks(_candidates, scores, seeds, nodes, rules)
     return map_blocks(_lists, deliver(candidates["seed"] % graph.blocks.count, candidates), rules)
 

@@ -4,25 +4,24 @@ import numpy as np
 import pyarrow as pa
 
 from fairspark.engine.array import Array, Distributed, map_blocks
-from fairspark.rankings.problem import Problem
-from fairspark.walks.local import landing_shares
+from fairspark.graph.graph import Graph
+from fairspark.walks.local import Pools, landing_shares
 from fairspark.walks.tables import probability_table
 from fairspark.walks.walk import Walk
 
 
-def transition_columns(problem: Problem, walk: Walk) -> dict[str, Array]:
+def transition_columns(pools: Pools, walk: Walk) -> dict[str, Array]:
     return {
         "jump": walk.jump[:, 0],
-        "pool": problem.pools.codes.astype(np.int32),
+        "pool": pools.codes.astype(np.int32),
         "residual_share": landing_shares(walk),
     }
 
 
-def transition_tables(problem: Problem, walk: Walk) -> dict[str, Distributed[pa.Table]]:
-    graph, (edges,) = problem.graph, walk.layers
+def transition_tables(graph: Graph, walk: Walk) -> dict[str, Distributed[pa.Table]]:
     return {
-        "transition": probability_table(graph, edges),
-        "residuals": map_blocks(_residuals, walk.residual, graph.ids, problem.targets.groups.names),
+        "transition": probability_table(graph, *walk.layers),
+        "residuals": map_blocks(_residuals, walk.residual, graph.ids, graph.groups.names),
     }
 
 

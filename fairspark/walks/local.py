@@ -8,7 +8,6 @@ Tsioutsiouliklis, Pitoura, Tsaparas, Kleftakis and Mamoulis, "Fairness-Aware Pag
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +16,7 @@ from fairspark.engine.array import Array, Distributed, map_blocks, recomputed
 from fairspark.engine.lookup import pull
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
+from fairspark.graph.groups import Groups
 from fairspark.walks.walk import Walk
 
 # From each node's out-weight into each group, and the groups' shares: the probability that the
@@ -26,16 +26,14 @@ Rule = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _ROUNDING = 1e-14
 
 
-@dataclass(frozen=True)
-class Pools:
+@dataclass(frozen=True, kw_only=True)
+class Pools(Groups):
     """The sets of nodes among which a fair ranking divides the score.
 
     Each group is a pool, and so are the unlabelled nodes. With a targeted set these pools hold
     only the nodes inside it, and all other nodes form one more pool, which comes last.
     """
 
-    codes: Array  # each node's pool
-    sizes: np.ndarray
     shares: np.ndarray  # what each pool inside the set is owed, of the score on the set
 
     @property
@@ -45,17 +43,6 @@ class Pools:
     @property
     def inside(self) -> Array:
         return self.codes < len(self.shares)
-
-    def sums(self, values: Array) -> Array:
-        return np.bincount(self.codes, values, len(self.sizes))
-
-    def at_nodes(self, by_pool: np.ndarray | Array) -> Array:
-        """For each node, its pool's value."""
-        return map_blocks(np.take, by_pool, self.codes)
-
-    def members(self, codes: np.ndarray) -> Array:
-        """A column of ones and zeros for each of these pools."""
-        return recomputed(np.take, np.eye(len(self.sizes))[:, codes], self.codes, 0)
 
     def columns(self, values: Array) -> Distributed[sparse.csr_array]:
         """A sparse column for each pool, which holds the values of its nodes."""
@@ -81,23 +68,22 @@ def to_all_alike(weight_to: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) -> Walk:
     """The rule's walk. Residuals land uniformly in their pool, and so does a fair jump."""
     edges, shares, sizes = graph.edges, pools.shares, pools.sizes
-    inside = sizes[: len(shares)].sum() / graph.node_count
-    rows = map_blocks(
-        _fair_rows, edges.matrix, pull(edges.plan, pools.codes), rule, len(sizes), shares, inside
-    )
+    jumps = fair_masses(shares, len(sizes), sizes[: len(shares)].sum() / graph.node_count)
+    ghost_pools = pull(edges.plan, pools.codes)
+    both = map_blocks(_fair_rows, edges.matrix, ghost_pools, rule, shares, jumps)
     landing = pools.columns(pools.at_nodes(1 / np.maximum(sizes, 1)))
     return Walk(
-        layers=(Edges(edges.plan, map_blocks(lambda own: own.edges, rows)),),
-        residual=map_blocks(lambda own: own.residual, rows),
+        layers=(Edges(edges.plan, both[0]),),
+        residual=both[1],
         landing=landing,
-        jump=landing @ fair_masses(shares, len(sizes), inside)[:, None],
+        jump=landing @ jumps[:, None],
         jump_probability=jump_probability,
     )
 
 
 def landing_by(walk: Walk, pools: Pools, weights: Array) -> Walk:
     """The walk whose residuals land in proportion to the weights, in each pool that has any."""
-    totals = pools.at_nodes(pools.sums(weights * pools.inside))
+    totals = pools.at_nodes(pools.totals(weights * pools.inside))
     uniform = 1 / pools.at_nodes(pools.sizes)
     landing = np.where(totals > 0, map_blocks(_ratio, weights, totals), uniform)
     return replace(walk, landing=pools.columns(landing))
@@ -108,41 +94,30 @@ def landing_shares(walk: Walk) -> Array:
     return map_blocks(lambda landing: landing.data, walk.landing)
 
 
-class _Rows(NamedTuple):
-    edges: BlockMatrix  # with probabilities as weights
-    residual: np.ndarray  # a column for each pool
-
-
 def _fair_rows(
-    matrix: BlockMatrix,
-    ghost_pools: np.ndarray,
-    rule: Rule,
-    width: int,
-    shares: np.ndarray,
-    inside: float,
-) -> _Rows:
+    matrix: BlockMatrix, ghost_pools: np.ndarray, rule: Rule, shares: np.ndarray, jumps: np.ndarray
+) -> tuple[BlockMatrix, np.ndarray]:
+    """The edges with their probabilities, and the residuals with a column for each pool."""
     probabilities = np.empty(len(matrix.columns))
-    residual = np.empty((len(matrix.degrees), width), order="F")  # a pass reads it by column
+    residual = np.empty((len(matrix.degrees), len(jumps)), order="F")  # a pass reads it by column
 
     def fill(band: BlockMatrix, rows: slice, entries: slice) -> None:
         pools = ghost_pools.take(band.columns)
-        probabilities[entries], residual[rows] = _divided(band, pools, width, rule, shares, inside)
+        probabilities[entries], residual[rows] = _divided(band, pools, rule, shares, jumps)
 
     matrix.map_bands(fill)
-    return _Rows(matrix.weighted(probabilities), residual)
+    return matrix.weighted(probabilities), residual
 
 
 def _divided(
-    matrix: BlockMatrix,
-    pools: np.ndarray,
-    width: int,
-    rule: Rule,
-    shares: np.ndarray,
-    inside: float,
+    matrix: BlockMatrix, pools: np.ndarray, rule: Rule, shares: np.ndarray, jumps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge's probability, given its target's pool, and each row's residuals."""
+    """Each edge's probability, given its target's pool, and each row's residuals.
+
+    `jumps` is the part of a fair jump that lands in each pool.
+    """
     # Each edge's place in a table with a row for each node and a column for each pool.
-    nodes = len(matrix.degrees)
+    nodes, width = len(matrix.degrees), len(jumps)
     cells = np.arange(0, nodes * width, width).repeat(matrix.degrees)
     cells += pools
     weight_to = np.bincount(cells, matrix.weights, nodes * width).reshape(nodes, width)
@@ -154,9 +129,9 @@ def _divided(
         # The rule divides only what the ordinary walk hands to the targeted set.
         weight = weight_to.sum(axis=1, keepdims=True)
         ordinary, is_sink = _ratio(weight_to, weight), weight == 0
-        handed = ordinary[:, :-1].sum(axis=1, keepdims=True) + is_sink * inside
+        handed = ordinary[:, :-1].sum(axis=1, keepdims=True) + is_sink * (1 - jumps[-1])
         along_edges = np.hstack([handed * along_edges, ordinary[:, -1:]])
-        residual = np.hstack([handed * residual, is_sink * (1 - inside)])
+        residual = np.hstack([handed * residual, is_sink * jumps[-1]])
 
     if matrix.weights is None:
         return _ratio(along_edges, weight_to).take(cells), residual

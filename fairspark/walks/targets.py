@@ -33,22 +33,19 @@ class Targets:
         return float(self.shares[self.protected])
 
     @property
-    def masses(self) -> np.ndarray:
-        """What a fair ranking gives each code. The unlabelled get their share of all nodes."""
-        unlabelled = self.groups.sizes[-1] / self.groups.sizes.sum()
-        return np.append(self.shares * (1 - unlabelled), unlabelled)
+    def marks(self) -> np.ndarray:
+        """A row for each code that has nodes: 1_R and, unless all nodes are labelled, 1_L."""
+        codes = np.arange(len(self.groups.sizes))
+        both = np.column_stack([codes == self.protected, codes != self.groups.unlabelled]) * 1.0
+        return both if self.groups.sizes[-1] else both[:-1, :1]
 
     def protected_and_labelled(self) -> Array:
-        """A column that marks the protected group and, unless all are, one for the labelled."""
-        members = self.groups.members([self.protected, self.groups.unlabelled])
-        if not self.groups.sizes[-1]:
-            return members[:, :1]
-        return members * np.array([1, -1]) + np.array([0, 1])  # the second becomes 1 less itself
+        return self.groups.at_nodes(self.marks)
 
     def excess(self, share: float) -> Array:
         """f = 1_R − share·1_L. Scores times f add up to 0 if the protected group has that share."""
-        codes = self.groups.codes
-        return (codes == self.protected) - share * (codes != self.groups.unlabelled)
+        by_group = np.equal(np.arange(len(self.shares)), self.protected) - share
+        return self.groups.at_nodes(np.append(by_group, 0))
 
 
 def with_targets(
@@ -65,17 +62,20 @@ def with_targets(
         code = code_of(label, attributes[column].names, attributes[column].attribute, "--targets")
         if named[column].setdefault(code, share) != share:
             raise InputError(f"'{label}' has two different targets.")
-    pairs = list(zip(attributes, named, strict=True))
-    for groups, shares in pairs:
-        _check_total(groups, shares)
-    return [Attribute(groups, target_shares(groups, shares)) for groups, shares in pairs]
+    return list(map(Attribute, attributes, map(target_shares, attributes, named)))
 
 
 def target_shares(groups: Groups, named: dict[int, float]) -> np.ndarray:
     """The groups that are not named split the rest in proportion to their sizes."""
+    rest, all_named = 1 - sum(named.values()), len(named) == len(groups.names)
+    if abs(rest) > _ROUNDING if all_named else rest < _ROUNDING:
+        aim = "add up to 1" if all_named else "leave something for the other groups"
+        raise InputError(
+            f"The targets for '{groups.attribute}' add up to {1 - rest:g}. They must {aim}."
+        )
     shares = groups.sizes[:-1].astype(float)
     shares[list(named)] = 0
-    shares *= (1 - sum(named.values())) / max(1, shares.sum())
+    shares *= rest / max(1, shares.sum())
     shares[list(named)] = list(named.values())
     return shares
 
@@ -91,13 +91,3 @@ def _parsed(target: str, attributes: list[Groups]) -> tuple[int, str, float]:
         if label and 0 < float(number) < 1:
             return column, label, float(number)
     raise InputError(f"--targets has '{target}'. Write LABEL=SHARE, with 0 < SHARE < 1.")
-
-
-def _check_total(groups: Groups, shares: dict[int, float]) -> None:
-    total, all_named = sum(shares.values()), len(shares) == len(groups.names)
-    is_wrong = abs(1 - total) > _ROUNDING if all_named else 1 - total < _ROUNDING
-    if shares and is_wrong:
-        aim = "add up to 1" if all_named else "leave something for the other groups"
-        raise InputError(
-            f"The targets for '{groups.attribute}' add up to {total:g}. They must {aim}."
-        )

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fairspark import InputError
+from fairspark.errors import FairsparkError, InputError
+from fairspark.rankings import lfpr
+from fairspark.rankings.problem import FairRanking
 from fairspark.settings.rankings import FAIR_METHODS
 from tests.graphs import published, random_graph
 from tests.rankings.cases import close, ids, posed, with_extreme_weights
@@ -107,6 +109,21 @@ def test_a_method_does_what_the_table_says_and_refuses_the_rest(method):
             assert found.nodes.loc[first["id"], "fair_pagerank"].item() >= 0.2
         else:
             assert len(found.tables["personalized" if feature == "seeds" else feature])
+
+
+@pytest.mark.parametrize(
+    ("job", "asked"),
+    [
+        ("rank", {"method": "lfpr-p"}),
+        ("rank", {"method": "lfpr-p", "targeted_top": 25}),
+        ("rank", {"compare": "lfpr-p"}),
+        ("audit", {"method": "lfpr-p", "top_k": 0}),
+    ],
+)
+def test_scores_that_are_not_fair_give_no_result(job, asked, monkeypatch):
+    monkeypatch.setattr(lfpr, "proportional_residuals", lambda _, pagerank: FairRanking(pagerank))
+    with pytest.raises(FairsparkError, match="lfpr-p miss a group's target"):
+        GRAPH.run(job, phi=0.6, **asked)
 
 
 @pytest.mark.parametrize("method", FAIR_METHODS)

@@ -57,7 +57,7 @@ _CONDITIONS = {
     "sinks": " So that few members lose, links to members who link to nobody may only gain weight.",
     "members": " So that few members lose, links to members may only gain weight.",
 }
-_HARMFUL = "No weight is changed, since most members would lose by those that raise the share."
+_HARMFUL = "No weight is changed: most members would lose by the weights that raise the share."
 
 
 class Reweighted(NamedTuple):
@@ -69,33 +69,22 @@ class Reweighted(NamedTuple):
 def reweight(
     graph: Graph, targets: Targets, solver: Solver, settings: RecommendSettings
 ) -> Reweighted:
-    """The smallest bound that reaches the target or, failing that, the highest share."""
     search = _Search(graph, targets, solver, settings.jump_probability)
-    ordinary, limit = search.ordinary(), settings.max_reweight or 1.0
-    old, members = ordinary.pagerank[:, 0], targets.groups.codes == targets.protected
-    choices = {
-        "nobody": np.zeros_like(members),
-        "sinks": members & (graph.out_degrees == 0),
-        "members": members,
-    }
+    ordinary, members = search.ordinary(), targets.groups.codes == targets.protected
+    old, sinks = ordinary.pagerank[:, 0], graph.out_degrees == 0
+    choices = {"nobody": np.zeros_like(members), "sinks": members & sinks, "members": members}
     for spared in choices:
         before = search.evaluated(ordinary, choices[spared])
-        if settings.objective == "maximize":
-            after, stopped = search.optimum(before, np.inf, limit), "maximized"
-        elif before.share >= targets.phi - solver.tolerance / before.labelled:
-            after, stopped = before, "already_fair"
-        else:
-            after = search.optimum(before, targets.phi, limit)
-            stopped = "target_reached" if after.share >= targets.phi else "out_of_reach"
-        message = _MESSAGES[stopped].format(bound=f"{100 * after.policy.bound:.3g}%")
-        message += _CONDITIONS[spared]
+        after, stopped = search.best(before, settings)
         gains = who_gains(targets, old, after.policy.pagerank[:, 0])
-        if settings.objective != "broad" or (gains.members_losing or 0) <= _MOST_LOSING:
+        losing = gains.members_losing or 0
+        if settings.objective != "broad" or losing <= _MOST_LOSING:
             break
-    else:
-        if (gains.members_losing or 0) > (gains.members_gaining or 0):
-            after, stopped, message = before, "out_of_reach", _HARMFUL
-            gains = who_gains(targets, old, old)
+    message = _MESSAGES[stopped].format(bound=f"{100 * after.policy.bound:.3g}%")
+    message += _CONDITIONS[spared]
+    if spared == "members" and losing > max(_MOST_LOSING, gains.members_gaining or 0):
+        after, stopped, message = before, "out_of_reach", _HARMFUL
+        gains = who_gains(targets, old, old)
     weights = after.policy.probabilities
     summary = Reweighting(
         **vars(gains),
@@ -152,7 +141,17 @@ class _Search:
         (pagerank,) = self.solver.solve(self.walk.ranking("pagerank", start=rough))
         return _Policy(None, 0.0, self.probabilities, pagerank, masses)
 
-    def optimum(self, last: _Evaluation, target: float, limit: float) -> _Evaluation:
+    def best(self, start: _Evaluation, settings: RecommendSettings) -> tuple[_Evaluation, str]:
+        """The smallest bound that reaches the target, or else the highest share; and which."""
+        target, limit = self.targets.phi, settings.max_reweight or 1.0
+        if settings.objective == "maximize":
+            return self._optimum(start, np.inf, limit), "maximized"
+        if start.share >= target - self.solver.tolerance / start.labelled:
+            return start, "already_fair"
+        found = self._optimum(start, target, limit)
+        return found, "target_reached" if found.share >= target else "out_of_reach"
+
+    def _optimum(self, last: _Evaluation, target: float, limit: float) -> _Evaluation:
         finest, enough = self.solver.tolerance, np.inf  # the least bound known to be too high
         while self.rounds < _MOST_ROUNDS:
             self.rounds += 1
