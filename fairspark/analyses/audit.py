@@ -49,4 +49,4 @@ def _solve(context: JobContext[AuditSettings], walk: Walk, before: EarlierNodes 
     batched = batched_systems(context.ranking_problem, context.settings.method)
     if before:
         batched = [replace(system, start=before.fair_pagerank()) for system in batched]
-    return solve_personalized(walk, context.graph.groups, context.solver, batched, before)
+    return solve_personalized(context.graph, walk, context.solver, batched, before)

@@ -12,10 +12,11 @@ import pyarrow as pa
 from fairspark.analyses.previous import EarlierNodes
 from fairspark.engine.array import Array, Distributed, map_blocks
 from fairspark.engine.solver import Columns, Solver, System
-from fairspark.graph.groups import Groups
+from fairspark.graph.graph import Graph
 from fairspark.walks.walk import Walk
 
 GROUPS_AT_ONCE = 4  # more columns share a pass's overhead, but the solver holds each ten times
+_NUMBERS_AT_ONCE = 1 << 18  # in a block, up to which it takes more groups at once than that
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,18 @@ class Solved:
 
 
 def solve_personalized(
-    walk: Walk, groups: Groups, solver: Solver, batched: list[System], earlier: EarlierNodes | None
+    graph: Graph, walk: Walk, solver: Solver, batched: list[System], earlier: EarlierNodes | None
 ) -> Solved:
     """PageRank takes no solve of its own: it is the mean of `rank_from`, weighted by size."""
+    groups, at_once = graph.groups, _groups_at_once(graph)
     codes = np.flatnonzero(groups.sizes).tolist()
     has_two = len(codes) == 2  # then one group's mass is what the other leaves
     near = (earlier.rank_from(), earlier.mass_to()) if earlier else None
     rank_from: list[Columns] = []
     mass_to: list[Columns] = []
     solutions: list[Columns] = []
-    for first in range(0, len(codes), GROUPS_AT_ONCE):
-        batch = codes[first : first + GROUPS_AT_ONCE]
+    for first in range(0, len(codes), at_once):
+        batch = codes[first : first + at_once]
         ends = batch[:1] if has_two else batch
         jumps = groups.members(batch, 1 / groups.sizes[batch])
         ranks, masses, *others = solver.solve(
@@ -62,6 +64,14 @@ def solve_personalized(
 def by_label(names: list[str], columns: Columns) -> Distributed[pa.Array]:
     """A map from each group's label to its column."""
     return map_blocks(_map, names, columns)
+
+
+def _groups_at_once(graph: Graph) -> int:
+    """Between blocks a pass costs a stage however little it moves, so small blocks take more."""
+    if graph.blocks.count == 1:
+        return GROUPS_AT_ONCE
+    nodes_and_ghosts = (graph.node_count + graph.edge_count) // graph.blocks.count + 1  # at most
+    return max(GROUPS_AT_ONCE, _NUMBERS_AT_ONCE // min(graph.node_count, nodes_and_ghosts))
 
 
 def _map(names: list[str], columns: np.ndarray) -> pa.Array:

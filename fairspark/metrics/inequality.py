@@ -10,7 +10,7 @@ from fairspark.engine.array import Array, map_blocks
 from fairspark.graph.groups import Groups
 from fairspark.metrics.chance import TIE, Chances
 from fairspark.metrics.measuring import GroupColumns, Measurement
-from fairspark.metrics.shares import divided, running_sum, shares_of
+from fairspark.metrics.shares import divided, shares_of
 
 Z_95 = 1.959964  # the middle 95% of a normal distribution, in standard deviations
 _GRID_POINTS = 400  # on either side of the median
@@ -34,7 +34,7 @@ class Ordered:
     @cached_property
     def places(self) -> Array:
         """For each labelled node, how many labelled ones come before it."""
-        return running_sum(self.labelled) - 1
+        return self.labelled.cumsum() - 1
 
 
 def overall_gini(ordered: Ordered) -> Measurement[float]:
@@ -110,7 +110,7 @@ def _chances_of_medians(
 def _places_in_group(groups: Groups) -> Array:
     """For each node, how many of its group come before it, in this block or an earlier one."""
     counts = map_blocks(np.bincount, groups.codes, None, len(groups.sizes))
-    return map_blocks(_places, groups.codes, counts, running_sum(counts[None])[0] - counts)
+    return map_blocks(_places, groups.codes, counts, counts[None].cumsum()[0] - counts)
 
 
 def _places(codes: np.ndarray, counts: np.ndarray, earlier: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import Sorting
 from fairspark.graph.groups import Groups
 from fairspark.metrics.measuring import GroupColumns, Measurement, measure
-from fairspark.metrics.shares import divided, running_sum
+from fairspark.metrics.shares import divided
 from fairspark.results.sections.findings import Personalized
 from fairspark.walks.targets import Targets
 
@@ -95,5 +95,5 @@ def _area_between(values: Array, is_protected: Array, sizes: Array) -> Array:
     """
     sorting = Sorting(values)
     steps = np.where(sorting.arrange(is_protected), 1 / sizes[1], -1 / sizes[0])
-    difference = running_sum(steps)
+    difference = steps.cumsum()
     return sorting.arrange(values) @ (abs(difference - steps) - abs(difference))

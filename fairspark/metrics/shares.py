@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairspark.engine.array import Array, all_gather, all_reduce, map_blocks
+from fairspark.engine.array import Array, all_reduce, map_blocks
 from fairspark.graph.graph import Graph
 from fairspark.graph.groups import Groups
 from fairspark.graph.intersection import Strata
@@ -81,12 +81,6 @@ def divided(top: Any, bottom: Any) -> Any:
     """NaN where the bottom is 0."""
     top, bottom = np.broadcast_arrays(top, bottom)
     return np.divide(top, bottom, np.full(top.shape, np.nan), where=bottom != 0)[()]
-
-
-def running_sum(values: Array) -> Array:
-    """`np.cumsum` down the rows, through the blocks in their order."""
-    totals, block = all_gather(map_blocks(np.sum, values, 0)), values.blocks.numbers()
-    return map_blocks(lambda own, t, b: own.cumsum(axis=0) + sum(t[:b]), values, totals, block)
 
 
 def _moments(

@@ -73,7 +73,7 @@ def local_walk(graph: Graph, pools: Pools, rule: Rule, jump_probability: float) 
     both = map_blocks(_fair_rows, edges.matrix, ghost_pools, rule, shares, jumps)
     landing = pools.columns(pools.at_nodes(1 / np.maximum(sizes, 1)))
     return Walk(
-        layers=(Edges(edges.plan, both[0]),),
+        layers=(Edges(edges.plan, both[0]).tiled(),),
         residual=both[1],
         landing=landing,
         jump=landing @ jumps[:, None],

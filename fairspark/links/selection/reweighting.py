@@ -182,7 +182,7 @@ class _Search:
 
     def _solved(self, last: _Evaluation, bound: float, tolerance: float) -> _Policy:
         probabilities = self.probabilities + bound * last.next_direction
-        walk = replace(self.walk, layers=(self.weighted(probabilities),))
+        walk = replace(self.walk, layers=(self.weighted(probabilities).tiled(),))
         members, near = self.targets.protected_and_labelled(), last.policy
         pagerank, masses = self._solver(tolerance).solve(
             walk.ranking("pagerank after the change", start=near.pagerank),
