@@ -1,15 +1,20 @@
 """From the pieces of the input to a checked graph."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairspark.analyses.screening import TALLIES, judge_rows, table_name
+from fairspark.analyses.screening import (
+    SCREENING,
+    DamageError,
+    Screening,
+    StatedSize,
+    judge_rows,
+    table_name,
+)
 from fairspark.engine.array import Distributed, compute, gather, map_blocks
 from fairspark.engine.program import Pieces
 from fairspark.errors import InputError
@@ -17,7 +22,7 @@ from fairspark.graph.building import build
 from fairspark.graph.graph import Graph
 from fairspark.graph.side import SideTable, joined_rows, unknown_ids, with_keys
 from fairspark.graph.spellings import look_alikes, same_text, similar_text
-from fairspark.io.reading.tally import DamageError, Tally
+from fairspark.io.reading.checking import Tally
 from fairspark.results.sections.input import InputCounts
 from fairspark.settings.jobs import GraphSettings
 
@@ -30,17 +35,19 @@ class Prepared:
 
 
 def prepare(inputs: Pieces, settings: GraphSettings, layouts: Mapping[str, SideTable]) -> Prepared:
-    tallied = inputs.pop(TALLIES, None)  # rows that were not read from a table have none
+    screening = inputs.pop(SCREENING, None)  # rows that were not read from a table have none
     graph = build(inputs.pop("edges"), inputs.pop("nodes", None), settings.undirected)
     rows = {name: joined_rows(graph, inputs.pop(name), layouts[name]) for name in list(inputs)}
     side_tables = {name: with_keys(graph, rows[name], layouts[name]) for name in rows}
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    for name, tally in chain(*gather(tallied)[0]) if tallied is not None else ():
-        tallies[name] += tally
+    parts = [Screening()] if screening is None else gather(screening)[0]
+    tallies = {
+        name: sum((own.tallies[name] for own in parts), Tally()) for name in parts[0].tallies
+    }
     judge_rows(tallies, settings)
     counts = _counts(graph, tallies, settings)
     _refuse_empty(counts, tallies, settings)
-    if "edges" in tallies and tallies["edges"].has_text_ids and not settings.exact_ids:
+    _refuse_other_size(parts[0].stated, counts, settings)
+    if parts[0].has_text_ids and not settings.exact_ids:
         strays = {name: unknown_ids(rows[name], side_tables[name], layouts[name]) for name in rows}
         _refuse_look_alikes(graph, counts, strays)
     return Prepared(graph, side_tables, counts)
@@ -113,9 +120,28 @@ def _refuse_empty(
     if "nodes" in tallies and not tallies["nodes"].rows:
         passing = " that pass --node-filter" if settings.node_filter else ""
         raise InputError(f"The node table has no rows{passing}.")
-    for name, filled in tallies.get("nodes", Tally()).filled.items():
-        if not filled:
+    for name, missing in tallies.get("nodes", Tally()).missing.items():
+        if missing == tallies["nodes"].rows:
             raise InputError(f"No row of the node table has a value of '{name}'. Is that its name?")
+
+
+def _refuse_other_size(stated: StatedSize, counts: InputCounts, settings: GraphSettings) -> None:
+    assert counts.nodes and counts.edge_rows
+    is_whole = not (settings.edge_filter or settings.drop_unlisted or settings.largest_component)
+    if is_whole and counts.edge_rows + (counts.bad_rows or 0) < stated.announced_rows:
+        raise InputError(
+            f"Cannot read the edges: its comment announces {stated.announced_rows:,} edges, and it "
+            f"has {counts.edge_rows:,}. Fetch it again or, if it is a part, delete that comment."
+        )
+    if not stated.first_row:
+        return
+    (nodes, rows), linked = stated.first_row, counts.nodes - (counts.isolated_nodes or 0)
+    # Read as an edge, a line of sizes adds a row and up to two nodes.
+    if counts.edge_rows - 1 in (rows, 2 * rows) and linked - 2 <= nodes <= 2 * counts.nodes:
+        raise InputError(
+            "Cannot read the edges: its first line may give the numbers of nodes and edges. If so, "
+            "start it with #. If it is an edge, give --edge-options header=false."
+        )
 
 
 def _refuse_look_alikes(

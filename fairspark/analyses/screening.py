@@ -1,9 +1,9 @@
 """Check the rows on their way to the blocks, and give no verdict on an input that is damaged."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,37 +11,58 @@ import pyarrow.compute as pc
 
 from fairspark.engine.array import exchange, map_blocks
 from fairspark.engine.program import Outcome, Partitioner, Pieces, Program
+from fairspark.errors import FairsparkError
 from fairspark.graph.ids import keys_for
 from fairspark.graph.partitioning import partition_edges, partition_rows
-from fairspark.io.reading.checking import Checker
-from fairspark.io.reading.tally import REJECTED, DamageError, Tally, TextIdsError
+from fairspark.io.reading.checking import REJECTED, Checked, Checker, Tally
 from fairspark.settings.parsing import flag
 from fairspark.settings.tables import Input
 
-TALLIES = "tallies"  # among a program's inputs: pairs of an input's name and a Tally
+SCREENING = "screening"  # among a program's inputs: each block's Screening
 _FEW_ROWS = 10  # so many may be dropped from a small table, up to half of it
 
 
-class Checked(NamedTuple):
-    piece: Any
-    tally: Tally
-    rejected: pa.Table
+class TextIdsError(FairsparkError):
+    """The ids must be read again, as text. The arguments are the words for null that are ids."""
 
 
-def partitioner(name: str, checker: Checker, settings: Input) -> Partitioner:
+class DamageError(FairsparkError):
+    """Its arguments are a message, a table's name, and an example that only some logs may show."""
+
+
+class StatedSize(NamedTuple):
+    """What the first lines of an edge list say of its size, or may say."""
+
+    announced_rows: int = 0  # in a comment, as SNAP's files have
+    first_row: tuple[int, int] | None = None  # if it could be the numbers of nodes and of edges
+
+
+@dataclass(frozen=True)
+class Screening:
+    """What was learnt of the input as it was read."""
+
+    has_text_ids: bool = False
+    stated: StatedSize = field(default_factory=StatedSize)
+    tallies: Mapping[str, Tally] = field(default_factory=dict)  # by the name of the input
+
+
+def partitioner(name: str, checker: Checker) -> Partitioner:
     """It runs where the rows are read, so they are scanned only once."""
+    settings = checker.request.settings
     partition = partition_rows if settings.drop_unlisted else _plain_partitioner(name, settings)
     return partial(_check_and_partition, checker, partition)
 
 
 def screened(
-    program: Program, settings: Input, blanks: Mapping[str, Checked], inputs: Pieces
+    program: Program,
+    settings: Input,
+    screening: Screening,
+    blanks: Mapping[str, Checked],
+    inputs: Pieces,
 ) -> Outcome:
     """Run a program on the good rows. A blank stands in where an input had no rows at all."""
-    good: Pieces = {
-        name: map_blocks(_pieces, checked, blanks[name]) for name, checked in inputs.items()
-    }
-    good[TALLIES] = map_blocks(_tallies, list(inputs), *inputs.values())
+    good: Pieces = {name: map_blocks(_good, own, blanks[name]) for name, own in inputs.items()}
+    good[SCREENING] = map_blocks(_tallied, screening, list(inputs), *inputs.values())
     rejected = map_blocks(_rejected, *inputs.values()) if settings.bad_rows == "drop" else None
     inputs.clear()
     if settings.drop_unlisted:
@@ -98,25 +119,24 @@ def _plain_partitioner(name: str, settings: Input) -> Partitioner:
 def _check_and_partition(
     checker: Checker, partition: Partitioner, rows: pa.Table, blocks: int
 ) -> list[Checked]:
+    """Each block gets its piece of the good rows, and some of the bad. The first gets the tally."""
     good, tally, rejected = checker(rows)
     cuts = np.array_split(np.arange(len(rejected)), blocks)
     return [
         Checked(
-            piece,
-            Tally() if block else tally,
-            rejected.take(cuts[block]) if len(rejected) else rejected,
+            piece, Tally() if block else tally, rejected.take(cuts[block]) if rejected else rejected
         )
         for block, piece in enumerate(partition(good, blocks))
     ]
 
 
-def _pieces(checked: list[Checked], blank: Checked) -> list[Any]:
-    return [own.piece for own in checked or [blank]]
+def _good(checked: list[Checked], blank: Checked) -> list[pa.Table]:
+    return [own.good for own in checked or [blank]]
 
 
-def _tallies(names: list[str], *inputs: list[Checked]) -> list[tuple[str, Tally]]:
+def _tallied(screening: Screening, names: list[str], *inputs: list[Checked]) -> Screening:
     sums = (sum((own.tally for own in checked), Tally()) for checked in inputs)
-    return list(zip(names, sums, strict=True))
+    return replace(screening, tallies=dict(zip(names, sums, strict=True)))
 
 
 def _rejected(*inputs: list[Checked]) -> pa.Table:

@@ -1,15 +1,20 @@
 """Take tables and graphs that are in memory: pandas, Polars, Arrow, NetworkX and GraphFrames."""
 
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import pyarrow as pa
 
 from fairspark.errors import InputError
 from fairspark.settings.tables import Input
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
-def is_spark_frame(value: Any) -> bool:
+Source: TypeAlias = "str | DataFrame | pa.Table"  # a string is a path, or a catalog table's name
+
+
+def is_spark_frame(value: object) -> TypeGuard["DataFrame"]:
     """Classic and Connect DataFrames have no common class on Spark 3.5."""
     return hasattr(type(value), "mapInArrow")
 
@@ -27,7 +32,7 @@ def is_graphframe(value: Any) -> bool:
     return not is_table(value) and hasattr(value, "vertices")
 
 
-def as_source(table: Any) -> Any:
+def as_source(table: Any) -> Source:
     """A Spark DataFrame as it is, and any other table as an Arrow table."""
     if is_spark_frame(table):
         return table

@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from fairspark.analyses.previous import COLUMNS as PREVIOUS_COLUMNS
 from fairspark.analyses.previous import earlier_audit
 from fairspark.analyses.program import Analysis, program
-from fairspark.analyses.screening import partitioner, screened
+from fairspark.analyses.screening import DamageError, Screening, TextIdsError, partitioner, screened
 from fairspark.api import frames
 from fairspark.api.engines import session_for
-from fairspark.api.inputs import completed, refuse_changed_files, requests_of, with_example
+from fairspark.api.inputs import ignored_weight_column, requests_of, stated_size, with_example
 from fairspark.api.monitor import Monitor
 from fairspark.api.output import after_publishing, staged_result
 from fairspark.api.resources import is_one_machine
@@ -22,11 +24,13 @@ from fairspark.api.result import Result
 from fairspark.api.runners import LocalRunner, Runner
 from fairspark.engine.program import Outcome, Program
 from fairspark.graph.side import SideTable
+from fairspark.io.files.parquet import ID_COLUMNS
 from fairspark.io.publishing.overlap import refuse_overlap
 from fairspark.io.publishing.publication import read_summary
 from fairspark.io.publishing.summary import table_names
+from fairspark.io.reading.checking import Ids
 from fairspark.io.reading.request import NeedsSparkError, Request
-from fairspark.io.reading.tally import DamageError, TextIdsError
+from fairspark.io.reading.table import seem_to_have_integer_ids
 from fairspark.results.summary import Summary
 from fairspark.settings.jobs import AuditSettings, GraphSettings
 from fairspark.settings.parsing import parse
@@ -44,7 +48,7 @@ class Job:
     tables: tuple[str, ...]  # all that it may write
 
 
-def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Result:
+def run(job: Job, spark: SparkSession | None, keywords: dict[str, object]) -> Result:
     settings, sources = _settings_and_sources(job, keywords)
     job = _with_previous(job, settings, spark, sources)
     runner = _runner(spark, settings, sources, requests_of(settings, sources, job.side_tables))
@@ -64,8 +68,7 @@ def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Resul
         staged = held.enter_context(
             staged_result(spark, job.name, settings, sources.values(), job.tables)
         )
-        with staged.stopwatch.stage("read"):
-            runner.open(staged, held)
+        runner.open(staged, held)
         outcome = _analysed(analyse, runner, settings)
         result = staged.publish(monitor.dated(outcome.summary), outcome.tables)
     with after_publishing(result, "the history was not written"):
@@ -77,10 +80,11 @@ def run(job: Job, spark: SparkSession | None, keywords: dict[str, Any]) -> Resul
 
 
 def _settings_and_sources(
-    job: Job, keywords: dict[str, Any]
-) -> tuple[GraphSettings, dict[str, Any]]:
+    job: Job, keywords: dict[str, object]
+) -> tuple[GraphSettings, dict[str, frames.Source]]:
     """The sources are the tables that are given: names, Spark DataFrames or Arrow tables."""
-    graph, nodes = keywords["edges"], keywords["nodes"]
+    graph: Any = keywords["edges"]
+    nodes = keywords["nodes"]
     if frames.is_graphframe(graph):
         nodes = graph.vertices if nodes is None else nodes
         keywords = keywords | {"edges": graph.edges, "nodes": nodes}
@@ -98,7 +102,7 @@ def _settings_and_sources(
 
 
 def _with_previous(
-    job: Job, settings: GraphSettings, spark: SparkSession | None, sources: dict[str, Any]
+    job: Job, settings: GraphSettings, spark: SparkSession | None, sources: dict[str, frames.Source]
 ) -> Job:
     """The job that compares with an earlier audit, whose nodes it adds to the sources."""
     if not isinstance(settings, AuditSettings) or not settings.previous:
@@ -114,7 +118,7 @@ def _with_previous(
 def _runner(
     spark: SparkSession | None,
     settings: GraphSettings,
-    sources: Mapping[str, Any],
+    sources: Mapping[str, frames.Source],
     requests: Mapping[str, Request],
 ) -> Runner:
     """The local engine, unless Spark is in play or is needed."""
@@ -141,24 +145,30 @@ def _runner(
 
 def _analysed(analyse: Program, runner: Runner, settings: GraphSettings) -> Outcome:
     """The outcome of a sound input, with ids in the input's type."""
-    tables, rules = runner.tables, runner.rules
+    tables = runner.tables
+    ids = Ids(are_integers=seem_to_have_integer_ids(tables))
     while True:
-        checkers = {name: table.checker(rules) for name, table in tables.items()}
-        partitioners = {name: partitioner(name, own, settings) for name, own in checkers.items()}
+        partitioners = {name: partitioner(name, own.checker(ids)) for name, own in tables.items()}
         blanks = {name: partitioners[name](table.no_rows(), 1)[0] for name, table in tables.items()}
+        screening = Screening(not ids.are_integers, stated_size(tables["edges"]))
         try:
-            outcome = runner.execute(
-                partial(screened, analyse, settings, blanks), partitioners, rules
-            )
+            whole = partial(screened, analyse, settings, screening, blanks)
+            outcome = runner.execute(whole, partitioners, ids)
             break
         except TextIdsError as found:
-            rules = replace(rules, integer_ids=False, id_words=(*rules.id_words, *found.args))
+            ids = Ids(are_integers=False, words=(*ids.words, *found.args))
         except DamageError as damage:
             raise with_example(damage, tables, is_one_machine(runner.spark)) from None
-    for table in tables.values():
-        refuse_changed_files(table, runner.spark)
     assert outcome.summary.input
-    counts = completed(outcome.summary.input, tables["edges"], settings)
-    counts = replace(counts, nodes_outside_component=runner.left_out)
-    typed = {name: runner.with_typed_ids(table) for name, table in outcome.tables.items()}
+    counts = replace(
+        outcome.summary.input,
+        ignored_weight_column=ignored_weight_column(tables["edges"]),
+        nodes_outside_component=runner.left_out,
+    )
+    typed = {name: _with_ids_as(runner.id_type, table) for name, table in outcome.tables.items()}
     return Outcome(outcome.summary | Summary(input=counts), typed)
+
+
+def _with_ids_as(kind: pa.DataType, table: pa.Table) -> pa.Table:
+    fields = (own.with_type(kind) if own.name in ID_COLUMNS else own for own in table.schema)
+    return table.cast(pa.schema(fields))

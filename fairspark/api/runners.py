@@ -5,21 +5,22 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
+from fairspark.api.frames import Source
+from fairspark.api.inputs import refuse_changed_files
 from fairspark.api.output import StagedOutput
 from fairspark.api.profile import fits
 from fairspark.engine.local import LocalSource, execute_locally
-from fairspark.engine.program import Outcome, Partitioner, Program
+from fairspark.engine.program import Outcome, Partitioner, Pieces, Program
 from fairspark.graph.products import release_memory
-from fairspark.io.files.parquet import ID_COLUMNS
-from fairspark.io.reading.checking import Rules
-from fairspark.io.reading.inputs import first_rules, id_type
-from fairspark.io.reading.local import LocalTable
+from fairspark.io.reading.checking import Ids
+from fairspark.io.reading.local import BATCH_BYTES, SPLIT_BYTES, LocalTable
 from fairspark.io.reading.request import NeedsSparkError, Request
-from fairspark.io.reading.table import Table
+from fairspark.io.reading.table import Table, id_type
 from fairspark.settings.jobs import GraphSettings
 
 if TYPE_CHECKING:
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 class Runner(ABC):
     spark: SparkSession | None = None
     tables: Mapping[str, Table]
-    rules: Rules  # the first to try
     left_out: int | None = None  # the nodes outside the largest component
 
     @abstractmethod
@@ -38,42 +38,53 @@ class Runner(ABC):
 
     @abstractmethod
     def execute(
-        self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
+        self, program: Program, partitioners: Mapping[str, Partitioner], ids: Ids
     ) -> Outcome: ...
 
     @property
     def id_type(self) -> pa.DataType:
         """In which ids go back to the user."""
-        return id_type([self.tables[name] for name in ("edges", "nodes") if name in self.tables])
-
-    def with_typed_ids(self, table: pa.Table) -> pa.Table:
-        for place, name in enumerate(table.column_names):
-            if name in ID_COLUMNS:
-                table = table.set_column(place, name, table[name].cast(self.id_type))
-        return table
+        return id_type(self.tables[name] for name in ("edges", "nodes") if name in self.tables)
 
 
 class LocalRunner(Runner):
     tables: Mapping[str, LocalTable]
 
     def __init__(
-        self, settings: GraphSettings, sources: Mapping[str, Any], requests: Mapping[str, Request]
+        self,
+        settings: GraphSettings,
+        sources: Mapping[str, Source],
+        requests: Mapping[str, Request],
     ) -> None:
         """Raises NeedsSparkError, unless this process can read the tables and hold the graph."""
         self.tables = {name: LocalTable(sources[name], own) for name, own in requests.items()}
-        self.rules, self._blocks = first_rules(self.tables, settings), settings.blocks or 1
-        if settings.engine == "auto" and not fits(self.tables, self.rules, settings):
+        self._blocks = settings.blocks or 1
+        if settings.engine == "auto" and not fits(self.tables, settings):
             raise NeedsSparkError("the graph may not fit in this machine's memory")
 
     def open(self, staged: StagedOutput, held: ExitStack) -> None:
         """They were opened to choose the engine."""
+        self._stopwatch = staged.stopwatch
         held.callback(release_memory)
 
     def execute(
-        self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
+        self, program: Program, partitioners: Mapping[str, Partitioner], ids: Ids
     ) -> Outcome:
+        # Small splits spare a copy. But each numbers its text ids, which pays only in large ones.
+        size = BATCH_BYTES if ids.are_integers else SPLIT_BYTES
+        # Once glibc has freed a large block, it reuses those of the batches, and does not ask the
+        # kernel for fresh pages each time.
+        np.empty(8 * BATCH_BYTES, np.uint8)
         sources = {
-            name: LocalSource(table.splits, partitioners[name])
+            name: LocalSource(table.splits(size), partitioners[name])
             for name, table in self.tables.items()
         }
-        return execute_locally(program, sources, self._blocks)
+
+        def once_read(pieces: Pieces) -> Outcome:
+            reading.close()
+            refuse_changed_files(self.tables.values(), None)
+            return program(pieces)
+
+        with ExitStack() as reading:
+            reading.enter_context(self._stopwatch.stage("read"))
+            return execute_locally(once_read, sources, self._blocks)

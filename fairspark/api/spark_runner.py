@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type
 
+from fairspark.api import frames
+from fairspark.api.inputs import refuse_changed_files
 from fairspark.api.output import StagedOutput
 from fairspark.api.profile import block_count
 from fairspark.api.resources import local_workers, spark_setting
@@ -18,9 +19,8 @@ from fairspark.engine.spark.scratch import Scratch
 from fairspark.errors import InputError
 from fairspark.io.files import split_uri
 from fairspark.io.files.parquet import ID_COLUMNS
-from fairspark.io.reading.checking import Rules
+from fairspark.io.reading.checking import Ids
 from fairspark.io.reading.components import largest_component
-from fairspark.io.reading.inputs import first_rules
 from fairspark.io.reading.request import Request
 from fairspark.io.reading.spark import SparkTable, is_from_spark, unreadable_file
 from fairspark.progress import log
@@ -35,7 +35,7 @@ class SparkRunner(Runner):
         self,
         spark: SparkSession,
         settings: GraphSettings,
-        sources: Mapping[str, Any],
+        sources: Mapping[str, frames.Source],
         requests: Mapping[str, Request],
     ) -> None:
         self.spark, self._settings = spark, settings
@@ -48,26 +48,31 @@ class SparkRunner(Runner):
             held.callback(discard)
         self._scratch, self._held = Scratch(self.spark, scratch), held
         self._folder = split_uri(scratch)[2]
-        with warming_up(self._scratch), self._naming_damaged_files():
+        with (
+            staged.stopwatch.stage("read"),
+            warming_up(self._scratch),
+            self._naming_damaged_files(),
+        ):
             self.tables = {
                 name: SparkTable(self.spark, self._sources[name], request)
                 for name, request in self._requests.items()
             }
-            self.rules = first_rules(self.tables, self._settings)
-            self._blocks = block_count(self.tables, self.rules, self._settings, self.spark)
+            self._blocks = block_count(self.tables, self._settings, self.spark)
         log.info("  %d block(s)", self._blocks)
 
     def execute(
-        self, program: Program, partitioners: Mapping[str, Partitioner], rules: Rules
+        self, program: Program, partitioners: Mapping[str, Partitioner], ids: Ids
     ) -> Outcome:
         rows = {name: table.rows for name, table in self.tables.items()}
         if self._settings.largest_component:
-            kept, self.left_out = largest_component(self.tables, rules, self._held)
+            kept, self.left_out = largest_component(self.tables, ids, self._held)
             rows |= kept
         sources = {name: Source(rows[name], partitioners[name]) for name in rows}
         cores = max(1, local_workers(spark_setting(self.spark, "master")))
         with self._naming_damaged_files():
             outcome = execute(program, sources, self._blocks, self._scratch, self._write, cores)
+        # Spark may read a file again at any time, so only now is it known to be done with them.
+        refuse_changed_files(self.tables.values(), self.spark)
         # That takes a job, which is spared where the nodes' only column has no null.
         counts, nodes = outcome.summary.input, self.tables.get("nodes")
         if nodes and counts and (counts.unlabelled_nodes or len(nodes.types) > 2):

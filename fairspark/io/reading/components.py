@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial, reduce
 from operator import and_
 
@@ -12,7 +11,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fairspark.errors import InputError
-from fairspark.io.reading.checking import Checker, Rules
+from fairspark.io.reading.checking import Checker, Ids
 from fairspark.io.reading.spark import SparkTable, map_batches, quoted
 from fairspark.jvm import freeing_rdds
 
@@ -22,16 +21,14 @@ _MEMBER, _INSIDE = "_fairspark_member", "_fairspark_inside"
 
 
 def largest_component(
-    tables: Mapping[str, SparkTable], rules: Rules, held: ExitStack
+    tables: Mapping[str, SparkTable], ids: Ids, held: ExitStack
 ) -> tuple[dict[str, DataFrame], int]:
     """Its rows of the edges and nodes, with the bad rows, and how many nodes others have.
 
     Of equal components, the one with the least id is taken.
     """
-    edges, kind = tables["edges"], "long" if rules.integer_ids else "string"
-    good = partial(
-        map_batches, partial(_good_ends, edges.checker(replace(rules, keeps_rejected=False)))
-    )
+    edges, kind = tables["edges"], "long" if ids.are_integers else "string"
+    good = partial(map_batches, partial(_good_ends, edges.checker(ids)))
     # GraphFrames never frees its local checkpoints.
     held.enter_context(freeing_rdds(edges.rows.sparkSession, "Checkpoint at TwoPhase"))
     # Not cached: each cache within another doubles the plans that Spark prints, and fills the heap.
@@ -60,7 +57,7 @@ def largest_component(
 
 
 def _good_ends(checker: Checker, rows: pa.Table) -> pa.Table:
-    return checker(rows)[0].select(["src", "dst"])
+    return checker(rows).good.select(["src", "dst"])
 
 
 def _components(edges: DataFrame, held: ExitStack) -> DataFrame:

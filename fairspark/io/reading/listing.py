@@ -18,18 +18,26 @@ _HIDDEN = re.compile(r"\.|_[^=]*$|.*_\$folder\$$")
 _LAKES = {"_delta_log": "delta", ".hoodie": "hudi", "_spark_metadata": "streaming"}
 
 Partition = dict[str, str | None]  # the values that the KEY=VALUE folders above a file give
+Partitioned = dict[Entry, Partition]
 
 
 class Listing(NamedTuple):
     pattern: str  # as Spark takes it
     format: str | None  # None if only the content can tell
-    files: dict[Entry, Partition]  # empty if the format keeps its own list
+    files: Partitioned  # empty if the format keeps its own list
+
+    @property
+    def partitions(self) -> list[str]:
+        return list(next(iter(self.files.values()), ()))
 
 
 def list_table(
-    files: Files, source: str, request: Request, picks: Callable[[list[Partition]], list[bool]]
+    files: Files,
+    source: str,
+    request: Request,
+    picked: Callable[[Partitioned], Partitioned] = dict,
 ) -> Listing | None:
-    """None if nothing is there. Only the partitions that `picks` keeps are entered."""
+    """None if nothing is there. Of the folders of each level, only the `picked` are entered."""
     path = files.qualified(source)
     is_glob = not files.exists(path)
     pattern = path if is_glob else literal(path)
@@ -37,31 +45,29 @@ def list_table(
         return None
     given = request.options.get("format", "").lower()
     lake = None if is_glob else _lake_at(files, found[0])
+    needs_hint = lake == "iceberg" and found[0].is_folder and not given
+    if needs_hint and not files.exists(f"{path}/metadata/version-hint.text"):
+        raise request.error("only its catalog knows this Iceberg table's state. Give its name.")
     if lake or given not in ("", *SUFFIXES):
-        _check_lake(files, found[0], None if given else lake, request)
         return Listing(pattern if lake == "streaming" else path, given or lake, {})
     _refuse_part_of_a_lake(files, found[0], request)
     if is_glob:
         for parent in {dirname(entry.path) for entry in found if not entry.is_folder}:
             _visible(files.entries(parent), request)
         found = [entry for entry in found if not _HIDDEN.match(basename(entry.path))]
-    level: dict[Entry, Partition] = {entry: {} for entry in found}
-    parts: dict[Entry, Partition] = {}
+    level: Partitioned = {entry: {} for entry in found}
+    parts: Partitioned = {}
     while level:
         parts |= {entry: values for entry, values in level.items() if not entry.is_folder}
-        folders = {entry: values for entry, values in level.items() if entry.is_folder}
+        folders = picked({entry: values for entry, values in level.items() if entry.is_folder})
         level = {}
-        for (folder, values), is_picked in zip(
-            folders.items(), picks([*folders.values()]), strict=True
-        ):
-            level |= _inside(files, folder, values, request) if is_picked else {}
+        for folder, values in folders.items():
+            level |= _inside(files, folder, values, request)
     parts = _data_files(files, parts, request)
     return Listing(pattern, SUFFIXES.get(given) or _format(parts, request), parts)
 
 
-def _inside(
-    files: Files, folder: Entry, values: Partition, request: Request
-) -> dict[Entry, Partition]:
+def _inside(files: Files, folder: Entry, values: Partition, request: Request) -> Partitioned:
     entries = files.entries(folder.path)
     may_be_lake = any(basename(entry.path) in (*_LAKES, "metadata") for entry in entries)
     if may_be_lake and (lake := _lake_at(files, folder)):
@@ -100,9 +106,7 @@ def _is_wanted(file: Entry, request: Request) -> bool:
     return any(matches(basename(file.path), pattern) for pattern in patterns)
 
 
-def _data_files(
-    files: Files, found: dict[Entry, Partition], request: Request
-) -> dict[Entry, Partition]:
+def _data_files(files: Files, found: Partitioned, request: Request) -> Partitioned:
     found = {file: found[file] for file in sorted(found) if _is_wanted(file, request)}
     filled = {file: values for file, values in found.items() if file.size}
     if not filled:
@@ -140,12 +144,6 @@ def _lake_at(files: Files, entry: Entry) -> str | None:
     if any(".metadata.json" in name for name in files.list(f"{entry.path}/metadata")):
         return "iceberg"
     return next((lake for log, lake in _LAKES.items() if files.exists(f"{entry.path}/{log}")), None)
-
-
-def _check_lake(files: Files, entry: Entry, lake: str | None, request: Request) -> None:
-    is_hinted = not entry.is_folder or files.exists(f"{entry.path}/metadata/version-hint.text")
-    if lake == "iceberg" and not is_hinted:
-        raise request.error("only its catalog knows this Iceberg table's state. Give its name.")
 
 
 def _refuse_part_of_a_lake(files: Files, entry: Entry, request: Request) -> None:

@@ -2,12 +2,10 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice, pairwise
-from pathlib import Path
-from typing import Any
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -17,21 +15,20 @@ import pyarrow.parquet as pq
 from fairspark.io.files import Entry, files_at, split_uri
 from fairspark.io.reading.checking import plain_type
 from fairspark.io.reading.listing import COMPRESSED, SUFFIXES, list_table
-from fairspark.io.reading.parsing import LINE
+from fairspark.io.reading.parsing import LINE, decoded
 from fairspark.io.reading.request import NeedsSparkError, Request
 from fairspark.io.reading.table import (
     CATALOG_NAME,
     HEAD_LINES,
-    LONGEST_HEAD_LINE,
     SHARED_OPTIONS,
     Table,
     binary_format,
-    quoted_field,
 )
 
 SPLIT_ROWS = 1 << 21
 SPLIT_BYTES = 48 << 20
-_BATCH_BYTES = 1 << 20  # text is parsed in batches that stay in the processor's cache
+BATCH_BYTES = 2 << 20  # text is parsed in batches that stay in the processor's cache
+_TOP_BYTES = 4096  # a file's first batch is small, since a header sends its batch the slow way
 
 Split = Callable[[], pa.Table]
 
@@ -39,61 +36,64 @@ Split = Callable[[], pa.Table]
 class LocalTable(Table):
     def __init__(self, source: str | pa.Table, request: Request) -> None:
         self.request, self._rows = request, 0
-        self._by_file: dict[str, list[Split]] = {}
+        self._splits: dict[str, list[Split]] = {}  # by file, unless it is text
         if request.condition:
             raise NeedsSparkError(f"the {request.what} have a SQL filter")
         if unknown := request.options.keys() - SHARED_OPTIONS.lower().split():
             raise NeedsSparkError(f"the {request.what} have the option {min(unknown)}")
         if isinstance(source, str):
-            self._open_files(source)
+            self._open(source)
         else:
-            self._match(source.schema, [])
-            rows, self._rows = source.select(list(self.types)), len(source)
-            starts = range(0, max(1, len(rows)), SPLIT_ROWS)
-            self._by_file[""] = [partial(rows.slice, start, SPLIT_ROWS) for start in starts]
+            self._add("", source.schema, len(source))
+            rows, starts = source.select(list(self.types)), range(0, len(source) or 1, SPLIT_ROWS)
+            self._splits[""] = [partial(rows.slice, start, SPLIT_ROWS) for start in starts]
 
-    @property
-    def splits(self) -> list[Split]:
-        return [split for splits in self._by_file.values() for split in splits]
+    def splits(self, size: int) -> list[Split]:
+        """Those of plain text have about `size` bytes."""
+        if not self.parser:
+            return [split for splits in self._splits.values() for split in splits]
+        return [
+            partial(self._split, file, partial(self._text, file, part))
+            for file in self.listing.files
+            for part in self._parts(file, size)
+        ]
 
     def row_count(self) -> int:
         return self.estimated_lines() if self.parser else self._rows
 
     def distinct(self, names: list[str]) -> int:
         parts = []
-        for split in self.splits:
-            rows = self.parser(split()) if self.parser else split()
-            parts += [pc.unique(rows[name]) for name in names]
-        alike = len({part.type for part in parts}) == 1 and parts[0].type != pa.null()
-        return len(
-            pc.unique(pa.chunked_array([p if alike else p.cast(pa.string()) for p in parts]))
-        )
+        for split in self.splits(SPLIT_BYTES):
+            for batch in map(pa.table, split().to_batches()):
+                rows = self.parser(batch) if self.parser else batch
+                parts += [pc.unique(rows[name]).cast(pa.string()) for name in names]
+        return len(pc.unique(pa.chunked_array(parts, pa.string())))
 
     def first_rows(self) -> pa.Table:
-        return self.splits[0]()[:HEAD_LINES]
+        return self.splits(SPLIT_BYTES)[0]()[:HEAD_LINES]
 
-    def locate(self, values: dict[str, Any]) -> tuple[str, int | None] | None:
-        for path, splits in self._by_file.items():
-            above = int(self.skips_first_line)
-            for rows in (split() for split in splits):
-                places = np.arange(len(rows))
-                for name, value in values.items():
-                    wanted = pa.array([value]).cast(pa.string())
-                    found = pc.is_in(rows[name].take(places).cast(pa.string()), wanted)
-                    places = places[np.asarray(found)]
-                if len(places):
-                    return path, above + int(places[0]) + 1
-                above += len(rows)
+    def locate(self, row: Mapping[str, object]) -> tuple[str, int | None] | None:
+        for file in self.listing.files if self.parser else ():
+            for number, line in enumerate(self._lines(file), 1):
+                if line.lstrip("\ufeff") == str(row[LINE]).lstrip("\ufeff"):
+                    return _path(file), number
+        for path, splits in self._splits.items():
+            rows = pa.concat_tables(split() for split in splits)
+            places = np.arange(len(rows))
+            for name, value in row.items():
+                wanted = pa.array([value]).cast(pa.string())
+                places = places[pc.is_in(rows[name].take(places).cast(pa.string()), wanted)]
+            if len(places):
+                return path, int(places[0]) + 1
         return None
 
     def file_without(self, pattern: str) -> str | None:
-        heads = ((path, self._head(path, 100)) for path in self._by_file)
+        heads = ((_path(file), islice(self._lines(file), 100)) for file in self.listing.files)
         return next((p for p, head in heads if not any(re.match(pattern, h) for h in head)), None)
 
-    def _open_files(self, source: str) -> None:
+    def _open(self, source: str) -> None:
         request = self.request
-        listing = list_table(files_at(None, source), source, request, lambda all: [True] * len(all))
-        if not listing:
+        if not (listing := list_table(files_at(None, source), source, request)):
             is_file_name = COMPRESSED.sub("", source).rpartition(".")[2] in SUFFIXES
             if re.fullmatch(CATALOG_NAME, source) and not is_file_name:
                 raise NeedsSparkError(f"'{source}' is no file, and may be a catalog table")
@@ -102,44 +102,44 @@ class LocalTable(Table):
             raise NeedsSparkError(f"the {request.what} are a {listing.format} table")
         if any(file.path.endswith((".deflate", ".snappy", ".lz4")) for file in listing.files):
             raise NeedsSparkError(f"the {request.what} are compressed in Hadoop's way")
-        self.listing, first = listing, next(iter(listing.files))
-        head = [] if listing.format in ("parquet", "orc") else self._head(_path(first), HEAD_LINES)
-        kind = listing.format or binary_format("\n".join(head[:2]))
+        self.listing, first, kind = listing, min(listing.files), listing.format
         if kind not in ("parquet", "orc"):
-            self.open_text(head, list(listing.files[first]))
-        for file, partition in listing.files.items():
-            with self._reading(path := _path(file)):
-                reads = self._text(file) if self.parser else self._columns(path, kind, [*partition])
-            self._by_file[path] = [partial(self._split, read, file) for read in reads]
+            head = list(islice(self._lines(first), HEAD_LINES))
+            if kind or not (kind := binary_format(head)):
+                self.open_text(head, list(listing.files[first]))
+                return
+        for file in listing.files:
+            with self._reading(file):
+                reads = self._orc(_path(file)) if kind == "orc" else self._parquet(_path(file))
+            self._splits[_path(file)] = [partial(self._split, file, read) for read in reads]
 
-    def _match(self, schema: pa.Schema, partitions: list[str]) -> None:
-        self.found = schema.names + [name for name in partitions if name not in schema.names]
-        self.names = self.request.match(self.found)
-        types = dict.fromkeys(partitions, pa.string()) | {own.name: own.type for own in schema}
-        self.types = {name: plain_type(types[name]) for name in self.names.values()}
+    def _orc(self, path: str) -> list[Split]:
+        from pyarrow.orc import ORCFile
 
-    def _columns(self, path: str, kind: str | None, partitions: list[str]) -> list[Split]:
-        if kind == "orc":
-            from pyarrow.orc import ORCFile
+        names = self._add(path, (file := ORCFile(path)).schema, file.nrows)
+        return [lambda: ORCFile(path).read(names)]
 
-            orc = ORCFile(path)
-            self._rows += orc.nrows
-            return [partial(_read_orc, path, self._check_schema(path, orc.schema, partitions))]
-        with pq.ParquetFile(path) as file:
-            footer, names = file.metadata, self._check_schema(path, file.schema_arrow, partitions)
-        self._rows += footer.num_rows
-        groups = np.arange(footer.num_row_groups)
-        count = max(1, min(len(groups), -(-footer.num_rows // SPLIT_ROWS)))
-        return [
-            partial(_read_parquet, path, some.tolist(), names)
-            for some in np.array_split(groups, count)
-        ]
+    def _parquet(self, path: str) -> list[Split]:
+        file = pq.ParquetFile(path)
+        names = self._add(path, file.schema_arrow, rows := file.metadata.num_rows)
 
-    def _check_schema(self, path: str, schema: pa.Schema, partitions: list[str]) -> list[str]:
-        """The columns to read from a file, which must be like those of the first."""
-        if not self._by_file:
-            self._match(schema, partitions)
-        names = [name for name in self.types if name in schema.names or name not in partitions]
+        def read(groups: np.ndarray) -> pa.Table:
+            return pq.ParquetFile(path).read_row_groups(groups.tolist(), names, use_threads=False)
+
+        count = min(file.num_row_groups, rows // SPLIT_ROWS + 1) or 1
+        return [partial(read, own) for own in np.array_split(np.arange(file.num_row_groups), count)]
+
+    def _add(self, path: str, schema: pa.Schema, rows: int) -> list[str]:
+        """Count a file in, and give the columns to read. They must be like those of the first."""
+        partitions = [key for key in self.listing.partitions if key not in schema.names]
+        if not self._splits:
+            self.found = schema.names + partitions
+            self.names = self.request.match(self.found)
+            self.types = {
+                name: pa.string() if name in partitions else pa.null()
+                for name in self.names.values()
+            }
+        names = [name for name in self.types if name not in partitions]
         self.require_columns(path, names, schema.names)
         for name in names:
             kinds = {self.types[name], plain_type(schema.field(name).type)} - {pa.null()}
@@ -149,95 +149,57 @@ class LocalTable(Table):
                     f"{self.types[name]} values in other files. Write all files alike."
                 )
             self.types[name] = pa.int64() if len(kinds) > 1 else next(iter(kinds), pa.null())
+        self._rows += rows
         return names
 
-    def _text(self, file: Entry) -> list[Split]:
-        is_plain = self.request.encoding == "utf-8" and not COMPRESSED.search(file.path)
-        if not is_plain or self.request.says("multiline"):
-            return [partial(self._lines, _path(file), None)]
-        size = file.size // -(-file.size // SPLIT_BYTES) + 1
-        return [
-            partial(self._lines, _path(file), range(at, at + size))
-            for at in range(0, file.size, size)
-        ]
-
-    def _split(self, read: Split, file: Entry) -> pa.Table:
-        assert self.listing
-        with self._reading(_path(file)):
+    def _split(self, file: Entry, read: Split) -> pa.Table:
+        with self._reading(file):
             rows = read()
         for key, value in self.listing.files[file].items():
             if key in self.types and key not in rows.column_names:
                 rows = rows.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(rows)))
         return rows if self.parser else rows.select(list(self.types)).cast(pa.schema(self.types))
 
-    def _lines(self, path: str, part: range | None) -> pa.Table:
-        batches = [_as_lines(data) for data in (_part(path, part) if part else self._whole(path))]
-        rows = pa.table({LINE: pa.chunked_array(batches, pa.string())})
-        return rows[1:] if self.skips_first_line and not (part and part.start) else rows
+    def _parts(self, file: Entry, size: int) -> list[range]:
+        if self._is_read_whole or COMPRESSED.search(file.path):
+            return [range(2**62)]
+        return [range(start, start + size) for start in range(0, file.size, size)]
 
-    def _whole(self, path: str) -> Iterator[bytes]:
-        size = -1 if self.request.says("multiline") else _BATCH_BYTES
-        with self._open(path) as text:
-            while data := text.read(size):
-                yield self._unfolded(data + text.readline()).encode()
+    @property
+    def _is_read_whole(self) -> bool:
+        is_utf8 = self.request.encoding == "utf-8"
+        return not is_utf8 or self.request.says("multiline") or self.skips_first_line
 
-    def _head(self, path: str, count: int) -> list[str]:
-        with self._reading(path), self._open(path) as text:
-            head = "".join(islice(iter(partial(text.readline, LONGEST_HEAD_LINE), ""), count))
-        return self._unfolded(head).removesuffix("\n").split("\n")
+    def _text(self, file: Entry, part: range) -> pa.Table:
+        batches = [pa.array([data]) for data in self._batches(file, part)]
+        return pa.table({LINE: pa.chunked_array(batches, pa.binary())})
 
-    def _unfolded(self, text: str) -> str:
-        """With each row on one line, and no byte order mark."""
-        if self.request.says("multiline"):
-            text = re.sub(quoted_field(self.request), lambda m: m[0].replace("\n", " "), text)
-        return text.removeprefix("\ufeff")
+    def _lines(self, file: Entry) -> Iterator[str]:
+        for data in self._batches(file, range(2**62)):
+            yield from data.decode("utf-8-sig", "replace").removesuffix("\n").split("\n")
 
-    def _open(self, path: str) -> io.TextIOWrapper:
-        return io.TextIOWrapper(pa.input_stream(path), self.request.encoding, errors="replace")
+    def _batches(self, file: Entry, part: range) -> Iterator[bytes]:
+        """The lines that start within a range of bytes, in UTF-8."""
+        with self._reading(file), io.BufferedReader(pa.input_stream(_path(file))) as stream:
+            text: io.BufferedIOBase = stream
+            if self._is_read_whole:
+                whole = decoded(self.request, self.skips_first_line, stream.read())
+                text = io.BytesIO(whole.encode())
+            at = part.start and text.seek(part.start - 1) + len(text.readline())
+            while data := text.read(np.clip(part.stop - at, 0, BATCH_BYTES if at else _TOP_BYTES)):
+                data += b"" if data.endswith(b"\n") else text.readline()
+                at += len(data)
+                yield data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
     @contextmanager
-    def _reading(self, path: str) -> Iterator[None]:
+    def _reading(self, file: Entry) -> Iterator[None]:
         try:
             yield
-        except UnicodeError:
-            fix = self.request.how_to_set("encoding=NAME")
-            problem = f"'{path}' is not {self.request.encoding} text. For this table alone, {fix}."
-            raise self.request.error(problem) from None
         except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             cause = str(error).partition("\n")[0]
-            raise self.request.error(f"'{path}' is damaged or unreadable: {cause}") from error
+            problem = f"'{_path(file)}' is damaged or unreadable: {cause}"
+            raise self.request.error(problem) from error
 
 
 def _path(file: Entry) -> str:
     return split_uri(file.path)[2]
-
-
-def _read_parquet(path: str, groups: list[int], names: list[str]) -> pa.Table:
-    with pq.ParquetFile(path) as file:
-        return file.read_row_groups(groups, names, use_threads=False)
-
-
-def _read_orc(path: str, names: list[str]) -> pa.Table:
-    from pyarrow.orc import ORCFile
-
-    return ORCFile(path).read(names)
-
-
-def _part(path: str, part: range) -> Iterator[bytes]:
-    """The lines that start within these bytes of a UTF-8 file."""
-    with Path(path).open("rb") as file:
-        cuts = [*part[::_BATCH_BYTES], part.stop]
-        line_starts = [at and file.seek(at - 1) + len(file.readline()) for at in cuts]
-        for start, stop in pairwise(line_starts):
-            file.seek(start)
-            data = file.read(stop - start)
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-            yield data if data.isascii() else data.decode("utf-8-sig", "replace").encode()
-
-
-def _as_lines(data: bytes) -> pa.Array:
-    """Without a copy, so that the parser can take the same bytes."""
-    data += b"\n" if data and not data.endswith(b"\n") else b""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
-    offsets = np.insert(ends, 0, 0).astype(np.int32)
-    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))

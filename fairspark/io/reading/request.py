@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fairspark.errors import InputError
+from fairspark.settings.tables import Input
 
 _MOST_LISTED = 30
 
@@ -35,10 +36,10 @@ class Wanted:
 class Request:
     what: str  # the table's name in messages
     columns: tuple[Wanted, ...]  # in the order of a file without a header
-    encoding: str = "utf-8"
+    settings: Input
+    encoding: str = "utf-8"  # by Python's own name for it
     condition: str | None = None
     options: Mapping[str, str] = field(default_factory=dict)  # keys in lower case
-    directed: bool = False  # whether to refuse a file that calls its edges undirected
 
     @property
     def required(self) -> list[Wanted]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial, reduce
 from operator import and_
@@ -21,19 +21,13 @@ from fairspark.io.files import files_at
 from fairspark.io.files.globs import literal
 from fairspark.io.publishing.catalog import catalog_advice
 from fairspark.io.reading.checking import as_numbers, plain_type
-from fairspark.io.reading.listing import COMPRESSED, Partition, list_table
-from fairspark.io.reading.parsing import FAULT, LINE, Parser
+from fairspark.io.reading.listing import COMPRESSED, Partitioned, list_table
+from fairspark.io.reading.parsing import FAULT, LINE, Parser, decoded
 from fairspark.io.reading.request import Request, listed
-from fairspark.io.reading.table import (
-    CATALOG_NAME,
-    HEAD_LINES,
-    LONGEST_HEAD_LINE,
-    Table,
-    binary_format,
-    quoted_field,
-)
+from fairspark.io.reading.table import CATALOG_NAME, HEAD_LINES, Table, binary_format
 
-_FILE, _START = "_fairspark_file", "_fairspark_start"  # a line's file, and its split's first byte
+_FILE, _PLACE = "_fairspark_file", "_fairspark_place"
+_LONGEST_HEAD_LINE = 100_000  # a binary file has endless lines
 # What may hold an AND that joins no terms: a quotation, the innermost brackets, or a BETWEEN.
 _ENCLOSED = re.compile(
     r"""(['"`])(\\.|(?!\1).)*\1|\([^()'"`]*\)|\bbetween\b[^()'"`]*?\band\b""", re.IGNORECASE
@@ -68,49 +62,40 @@ class SparkTable(Table):
     def row_count(self) -> int:
         if not self.parser:
             return self.rows.count()
-        assert self.listing
         is_packed = any(COMPRESSED.search(file.path) for file in self.listing.files)
         return self._frame.count() if is_packed else self.estimated_lines()
 
     def distinct(self, names: list[str]) -> int:
         values = F.explode(F.array(*(F.col(quoted(name)).cast("string") for name in names)))
-        return (
-            self.columns.select(values.alias("v")).agg(F.approx_count_distinct("v")).collect()[0][0]
-        )
+        return self.columns.select(values.alias("v")).agg(F.approx_count_distinct("v")).head()[0]
 
     def first_rows(self) -> pa.Table:
         rows = [row.asDict() for row in self.rows.limit(HEAD_LINES).collect()]
         return pa.Table.from_pylist(rows, pa.schema(self.types))
 
-    def locate(self, values: dict[str, Any]) -> tuple[str, int | None] | None:
+    def locate(self, row: Mapping[str, object]) -> tuple[str, int | None] | None:
         if not self.parser:
-            same = [F.col(quoted(name)).eqNullSafe(value) for name, value in values.items()]
+            same = [F.col(quoted(name)).eqNullSafe(value) for name, value in row.items()]
             found = self.rows.where(reduce(and_, same)).select(F.input_file_name()).first()
             return (unquote(found[0]), None) if found and found[0] else None
-        is_it = F.concat(LINE, F.lit("\n")) == values[LINE]
+        is_it = F.col(LINE) == row[LINE]
         if not (found := self._frame.where(is_it).select(_FILE).first()):
             return None
-        place = F.struct(F.col(_START), F.monotonically_increasing_id().alias("row"))
-        lines = self._frame.where(F.col(_FILE) == found[0]).select(
-            place.alias("at"), is_it.alias("it")
-        )
-        first = lines.where("it").agg(F.min("at").alias("first"))
-        return unquote(found[0]), self.skips_first_line + lines.crossJoin(first).where(
-            "at <= first"
-        ).count()
+        # Spark keeps the splits of one file in order.
+        lines = self._frame.where(F.col(_FILE) == found[0])
+        lines = lines.withColumn(_PLACE, F.monotonically_increasing_id())
+        first = lines.where(is_it).agg(F.min(_PLACE)).collect()[0][0]
+        return unquote(found[0]), lines.where(F.col(_PLACE) <= first).count()
 
     def file_without(self, pattern: str) -> str | None:
-        if self.skips_first_line:
-            return None
         files = self._frame.groupBy(_FILE).agg(F.max(F.col(LINE).rlike(pattern)).alias("has_it"))
         return found[0] if (found := files.where("NOT has_it").first()) else None
 
     def refuse_absent_columns(self) -> None:
         """Spark takes one file's schema, and gives nulls where another file lacks a column."""
-        if self.parser or not self.listing or len(self.listing.files) < 2:
+        if self.parser or len(self.listing.files) < 2:
             return
-        keys = next(iter(self.listing.files.values()))
-        names = [name for name in self.types if name not in keys]
+        names = [name for name in self.types if name not in self.listing.partitions]
         fewest = F.least(F.lit(1), *(F.count(quoted(name)) for name in names)).alias("fewest")
         files = self.rows.withColumn(_FILE, F.input_file_name()).groupBy(_FILE).agg(fewest)
         for file, _ in files.where("fewest = 0").collect():
@@ -118,9 +103,9 @@ class SparkTable(Table):
             self.require_columns(file, names, part.columns)
 
     def _open(self, source: str) -> DataFrame:
-        self.listing = list_table(files_at(self._spark, source), source, self.request, self._picks)
+        listing = list_table(files_at(self._spark, source), source, self.request, self._picked)
         reader = self._spark.read.options(**self._options)
-        if not self.listing:
+        if not listing:
             absent = f"there is no file, folder or catalog table '{source}'."
             if not re.fullmatch(CATALOG_NAME, source):
                 raise self.request.error(absent)
@@ -129,50 +114,44 @@ class SparkTable(Table):
             except AnalysisException as error:
                 if not re.search("_NOT_FOUND|NAMESPACE|Path does not|UNSUPPORTED_DATA", str(error)):
                     raise
-                raise self.request.error(
-                    f"{absent} {catalog_advice(self._spark)}".strip()
-                ) from None
-        pattern, kind, files = self.listing
+                advice = catalog_advice(self._spark)
+                raise self.request.error(f"{absent} {advice}".strip()) from None
+        pattern, kind, files = self.listing = listing
         if hidden := [file.path for file in files if re.search("/[_.][^/]*$", file.path)]:
-            raise self.request.error(
-                f"Spark skips names that start with _ or .: rename '{hidden[0]}'."
-            )
+            problem = f"Spark skips names that start with _ or .: rename '{hidden[0]}'."
+            raise self.request.error(problem)
         if kind in (None, "csv", "json"):
             # Only the first file's head, since Spark would start with the largest and run on.
             ends = {key: value for key, value in self._options.items() if key == "linesep"}
             first = self._lines(self._spark.read.options(**ends), literal(min(files).path))
-            cut = F.substring(F.col(LINE).cast("binary"), 1, LONGEST_HEAD_LINE)
+            cut = F.substring(F.col(LINE).cast("binary"), 1, _LONGEST_HEAD_LINE)
             head = [row[0].decode(errors="replace") for row in first.select(cut).head(HEAD_LINES)]
-            if kind or not (kind := binary_format("\n".join(head[:2]))):
+            if kind or not (kind := binary_format(head)):
                 lines = self._lines(reader, pattern)
-                self.open_text(head, lines.columns[3:])
+                self.open_text(head, lines.columns[2:])
                 lines = self._lines(reader, pattern) if self.skips_first_line else lines
                 return _pruned(lines, self.request.condition)
         return _analysed(reader.load(pattern, "parquet" if kind == "streaming" else kind))
 
     def _lines(self, reader: DataFrameReader, pattern: str) -> DataFrame:
-        encoding, is_multiline = self.request.encoding, self.request.says("multiline")
+        """With each line's file and partitions."""
+        request, skips = self.request, self.skips_first_line
         # Spark cuts lines at the byte 0x0A, which is no line end in UTF-16 or inside quotes.
-        is_whole = is_multiline or self.skips_first_line or "\n".encode(encoding) != b"\n"
-        files = reader.text(pattern, wholetext=is_whole)
-        text = F.col("value")
-        if encoding != "utf-8":  # Spark 4 knows only a few encodings, and not Windows' own
-            decode = F.udf(lambda data: data.decode(encoding, "replace"), "string", useArrow=False)
-            text = decode(text.cast("binary"))
-        if is_whole:
-            line = rf"(?:{quoted_field(self.request)}|[^\r\n])++" if is_multiline else r"[^\r\n]+"
-            text = F.regexp_replace(text, r"^[^\r\n]*" if self.skips_first_line else "^\ufeff", "")
-            text = F.explode(F.regexp_extract_all(text, F.lit(line), 0))
-        place = (
-            F.col("_metadata.file_path").alias(_FILE),
-            F.col("_metadata.file_block_start").alias(_START),
-        )
-        return files.select(text.alias(LINE), *place, *map(quoted, files.columns[1:]))
+        is_whole = skips or request.says("multiline") or "\n".encode(request.encoding) != b"\n"
+        files, line = reader.text(pattern, wholetext=is_whole), F.col("value")
+        if is_whole or request.encoding != "utf-8":  # Spark 4 does not know Windows' encodings
+            decode = F.udf(partial(decoded, request, skips), "string", useArrow=False)
+            line = F.explode(F.split(decode(line.cast("binary")), "\n"))
+        file = F.col("_metadata.file_path").alias(_FILE)
+        return files.select(line.alias(LINE), file, *map(quoted, files.columns[1:]))
 
     def _text_rows(self) -> DataFrame:
-        partitions = [name for name in self._frame.columns[3:] if name in self.found]
-        line = F.concat(LINE, F.lit("\n")).cast("binary").alias(LINE)
-        rows = self._frame.select(line, *map(quoted, partitions))
+        partitions = [name for name in self._frame.columns[2:] if name in self.found]
+        assert self.parser
+        # Each file's header would send its batch the parser's slow way.
+        tops = {line for line in self.head[:10] if self.parser.read_line(line) is None}
+        rows = self._frame.where(~F.col(LINE).isin(*tops)) if tops else self._frame
+        rows = rows.select(F.col(LINE).cast("binary").alias(LINE), *map(quoted, partitions))
         try:
             rows = _analysed(rows.where(self.request.condition or "true"))
         except AnalysisException:  # it names more than partitions
@@ -210,21 +189,23 @@ class SparkTable(Table):
                 f"{first_line(error)}"
             ) from None
 
-    def _picks(self, partitions: list[Partition]) -> list[bool]:
-        if self.request.condition and (
-            keys := sorted({key for some in partitions for key in some})
-        ):
-            rows = json.dumps([some | {_FILE: str(at)} for at, some in enumerate(partitions)])
-            fields = ", ".join(f"{quoted(key)}: string" for key in [*keys, _FILE])
-            values = F.inline(F.from_json(F.lit(rows), f"array<struct<{fields}>>"))
-            with suppress(PySparkException):  # a value that cannot be cast
-                frame = _pruned(self._spark.range(1).select(values), self.request.condition)
-                picked = {int(row[_FILE]) for row in frame.collect()}
-                return [at in picked or len(some) < len(keys) for at, some in enumerate(partitions)]
-        return [True] * len(partitions)
+    def _picked(self, folders: Partitioned) -> Partitioned:
+        """Spark tries the filter on the values of their partitions."""
+        keys = sorted({key for values in folders.values() for key in values})
+        if not (self.request.condition and keys):
+            return folders
+        rows = json.dumps([values | {_FILE: own.path} for own, values in folders.items()])
+        fields = ", ".join(f"{quoted(key)}: string" for key in [*keys, _FILE])
+        frame = self._spark.range(1).select(
+            F.inline(F.from_json(F.lit(rows), f"array<struct<{fields}>>"))
+        )
+        with suppress(PySparkException):  # a value that cannot be cast
+            paths = {row[_FILE] for row in _pruned(frame, self.request.condition).collect()}
+            return {f: own for f, own in folders.items() if f.path in paths or len(own) < len(keys)}
+        return folders
 
     def _explained(self, error: Exception) -> InputError:
-        kind = self.listing.format if self.listing else None
+        kind = self.listing.format
         if kind in _JARS and re.search("Failed to find (the )?data source", str(error)):
             return self.request.error(
                 f"{kind.title()} needs its jar. Add {_JARS[kind]}, in the build for Spark "

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairspark.results.declaration import Privacy, metric
-
-PUBLIC = Privacy.PUBLIC
+from fairspark.results.declaration import PUBLIC, metric
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -180,7 +180,7 @@ def test_words_for_null_are_missing_labels_and_na_is_asked_about(rank):
     ("nodes", "settings", "cause"),
     [
         (NODES + "Total,\n", {}, "holds totals.*line 7"),
-        (NODES + "6," + "x" * 100_000 + "\n", {}, "^(?=.{1,600}$).*longer than 500"),
+        (NODES + "6," + "x" * 100_000 + "\n", {}, "^(?=.{1,600}$).*more than 256 characters"),
         (NODES, {"group_column": "gendr"}, "no column 'gendr'"),
         ("id,group,age\n1,F,\n2,M,\n", {"group_column": ["group", "age"]}, "value of 'age'"),
     ],

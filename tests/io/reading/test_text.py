@@ -5,13 +5,14 @@ import io
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from fairspark.io.reading import local
-from fairspark.io.reading.checking import Rules, as_integers
-from fairspark.io.reading.inputs import edge_request
-from fairspark.settings.tables import Input
+from fairspark.api.inputs import requests_of
+from fairspark.io.reading.checking import Ids, Tally
+from fairspark.io.reading.local import LocalTable
+from fairspark.io.reading.parsing import LINE
+from fairspark.settings.jobs import RankSettings
 from tests.io.reading.samples import LINKS, PAIRS, PLAIN, lines, pagerank, save, scores, stops
 
 BY_POSITION = {"src_column": "_c0", "dst_column": "_c1"}
@@ -101,7 +102,7 @@ GEPHI = "Source,Target,Type\n" + lines("{},{},Undirected")
 GEPHI_NAMES = {"src_column": "source", "dst_column": "target"}
 DOUBTFUL = {
     "other names": ("Links\nfollower,followed\n0,1", {}, "no column 'src'.*'follower', 'followed'"),
-    "r's other names": ('"a" "b"\n' + lines('"{number}" {} {}'), {}, "no column 'src'"),
+    "r's other names": ('"a" "b"\n' + lines('"{number}" {} {}'), {}, "3 fields is 'src'"),
     "words": ("zed,bob\ncy,dan", {}, "^(?!.*zed).*header or data.*header=false"),
     "repeated name": ("src,dst,src\n1,2,3", {}, "2 columns are named 'src'.*_c0"),
     "one field": ("1\n2\n3", {}, "1 field"),
@@ -122,6 +123,7 @@ DOUBTFUL = {
     "gml": ("graph [\n  directed 1\n]", {}, "GML.*networkx.read_gml"),
     "networkx": (lines("{} {} {{'weight': {}}}"), {}, "networkx.read_edgelist"),
     "utf-16": (PLAIN.encode("utf-16"), {}, "utf-16"),
+    "not utf-16": (PLAIN, {"encoding": "utf-16"}, "not utf-16 text"),
     "encoding": (PLAIN, {"encoding": "klingon"}, "'klingon' is no encoding"),
     "json floats": ('{"src": 1.0, "dst": 2}', {}, "integers or strings"),
     "exponent": (PLAIN + "1,1.23457E+17\n", {"bad_rows": "drop"}, "exponent"),
@@ -137,6 +139,11 @@ DOUBTFUL = {
 def test_doubtful_files_stop(rank, text, settings, cause):
     with stops(cause):
         rank(save("edges", text), **settings)
+
+
+def test_a_line_of_sizes_stops_the_job_before_it_solves(rank):
+    with stops("numbers of nodes and edges"):
+        rank(save("edges.txt", "5 7\n" + lines("{} {}")), max_passes=4, tolerance=1e-12)
 
 
 def test_a_file_that_says_it_is_undirected_is_read_as_such_on_request(rank):
@@ -161,10 +168,28 @@ def test_integers_in_text_go_back_as_text(rank):
     assert rank(save("edges.csv", PLAIN)).to_arrow("nodes")["id"].type == pa.string()
 
 
-@given(st.lists(st.text("0123456789-+x ", min_size=1, max_size=21) | st.integers().map(str)))
-def test_ids_become_integers_only_if_they_come_back_unchanged(ids):
-    numbers = as_integers(pa.chunked_array([ids], pa.string()))
-    assert numbers is None or list(map(str, numbers.to_pylist())) == ids
+def checked(path, ids, split_bytes):
+    table = LocalTable(path, requests_of(RankSettings(), ["edges"], {})["edges"])
+    parts = [table.checker(ids)(split()) for split in table.splits(split_bytes)]
+    edges = [(row["src"], row["dst"]) for part in parts for row in part.good.to_pylist()]
+    return edges, sum((part.tally for part in parts), Tally())
+
+
+numbers = st.from_regex(r" ?[-+]?(0|00|0x|0X)?[0-9]{1,20}", fullmatch=True) | st.integers().map(str)
+
+
+@given(st.lists(st.tuples(numbers, numbers), min_size=1, max_size=3), st.integers(5, 60))
+@example([("-0", "1")], 5)
+@example([("1", "0xFFFFFFFFFF")], 5)
+@example([("00", "1")], 5)
+@example([("1", " 07")], 5)
+def test_ids_become_integers_only_if_they_come_back_unchanged(tmp_path, typed, split_bytes):
+    path = save(tmp_path / "e.csv", "src,dst\n" + lines("{},{}", typed))
+    edges, tally = checked(path, Ids(are_integers=True), split_bytes)
+    unchanged = [(str(src), str(dst)) for src, dst in edges] == [
+        (src.strip(), dst.strip()) for src, dst in typed
+    ]
+    assert unchanged == (not tally.text_ids)
 
 
 ids = st.text('ab07 ,;"é', min_size=1).filter(lambda id: id == id.strip() and id.strip(',;" '))
@@ -177,15 +202,35 @@ ids = st.text('ab07 ,;"é', min_size=1).filter(lambda id: id == id.strip() and i
     st.integers(5, 60),
 )
 def test_what_the_csv_module_writes_is_read_back_in_any_splits(
-    tmp_path, monkeypatch, edges, separator, quoting, split_bytes
+    tmp_path, edges, separator, quoting, split_bytes
 ):
-    monkeypatch.setattr(local, "SPLIT_BYTES", split_bytes)
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("src", "dst"), *edges])
-    table = local.LocalTable(save(tmp_path / "e.csv", text.getvalue()), edge_request(Input()))
-    checker = table.checker(Rules(False, (), exact_ids=False, keeps_rejected=False))
-    rows = [row for split in table.splits for row in checker(split())[0].to_pylist()]
-    assert [(row["src"], row["dst"]) for row in rows] == edges
+    path = save(tmp_path / "e.csv", text.getvalue())
+    assert checked(path, Ids(are_integers=False), split_bytes)[0] == edges
+
+
+fields = st.sampled_from(
+    ["1", "20", "0", "07", "-3", "0.5", "", " 4 ", '"5"', ' "6"', '"a,b"', '"', "#", "%7", "é"]
+) | st.sampled_from(["SRC", "dst", "to", "Total", "--", "(8", "9)", "COPY", "\ufeff1", "a b", "\t"])
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " ", "::"])
+@pytest.mark.parametrize("head", [["src", "dst", "w"], ["w", "dst", "src"]])
+@given(st.lists(st.lists(fields, min_size=2, max_size=4), min_size=1, max_size=3))
+def test_the_quick_ways_to_parse_agree_with_the_one_by_lines(tmp_path, separator, head, rows):
+    settings = RankSettings(weight_column="w", edge_options=(f"sep={separator}",))
+    path = save(tmp_path / "e.csv", f"{separator.join(head)}\n{separator.join('123')}\n")
+    parser = LocalTable(path, requests_of(settings, ["edges"], {})["edges"]).parser
+    typed = [separator.join(row) for row in rows]
+    expected = [row for row in map(parser.read_line, typed) if row is not None]
+    texts = pa.table({LINE: ["\n".join(typed)]})
+    for found in (parser(texts), parser.read_integers(texts)):
+        if found is not None:
+            assert expected == [
+                {name: str(own) for name, own in row.items() if own is not None and name != LINE}
+                for row in found.to_pylist()
+            ]
 
 
 @pytest.mark.parametrize(("name", "nodes"), [("books", 92), ("blogs", 1222)])
