@@ -37,22 +37,28 @@ getattr(fairspark, command.job)(spark=spark, **command.settings())
 class Run(NamedTuple):
     seconds: float  # from a ready session
     whole: float  # with start-up
+    solving: float
     peaks: dict[str, float]  # GB of the largest process in each role
 
 
-def run_job(job: str, graph: Path, out: Path, interface: str = "command") -> Run:
+def run_job(
+    job: str, graph: Path, out: Path, interface: str = "command", options: Sequence[str] = ()
+) -> Run:
+    """The options are spark-submit's own."""
     name, *flags = shlex.split(job)
     command = [sys.executable, "-m", "fairspark", name]
+    script = JOBS / f"{name}.py"
     starts: dict[str, Sequence[object]] = {
         "command": command,
         "local": [*command, "--engine", "local"],
         "spark": [*command, "--engine", "spark"],
-        "spark-submit": ["spark-submit", "-c", "spark.driver.host=127.0.0.1", JOBS / f"{name}.py"],
+        "spark-submit": ["spark-submit", "-c", "spark.driver.host=127.0.0.1", *options, script],
         "python": [sys.executable, "-c", _FROM_PYTHON, name],
     }
     tables = "--edges", graph / "edges", "--nodes", graph / "nodes", "--output", out
     _, whole, peaks = watched([*starts[interface], *tables, *flags, "--overwrite"])
-    return Run(json.loads((out / "summary.json").read_text())["seconds"]["total"], whole, peaks)
+    seconds = json.loads((out / "summary.json").read_text())["seconds"]
+    return Run(seconds["total"], whole, seconds.get("solve", 0), peaks)
 
 
 def watched(command: list[object]) -> tuple[str, float, dict[str, float]]:
@@ -104,7 +110,7 @@ def main() -> None:
                     out = Path(temporary, "out")
                     runs = [run_job(job, graph, out, interface) for _ in range(given.repeats)]
                     blocks = json.loads((out / "summary.json").read_text())["blocks"]
-                seconds, whole, peaks = statistics.median_low(runs)
+                seconds, whole, _, peaks = statistics.median_low(runs)
                 figures = [f"{seconds:.1f}", f"{whole:.1f}", *(f"{p:.2f}" for p in peaks.values())]
                 row = [graph.name, f"`{job}`", interface, str(blocks), *figures]
                 print(f"| {' | '.join(row)} |", flush=True)

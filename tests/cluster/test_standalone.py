@@ -3,7 +3,6 @@
 import glob
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import sysconfig
@@ -14,19 +13,13 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
-import pyspark
 import pytest
 
+from scripts.standalone import SPARK, standalone
 from tests.conftest import ROOT
 from tests.graphs import random_graph
 
 pytestmark = pytest.mark.cluster
-SPARK = Path(pyspark.__file__).parent
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def executors(workers):
@@ -53,44 +46,15 @@ def environment(tmp_path):
     ).returncode
     return kept | {
         "SPARK_HOME": str(SPARK),
-        "SPARK_SCALA_VERSION": "2.12" if pyspark.__version__ < "4" else "2.13",
         "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_WORKER_DIR": str(tmp_path / "work"),
-        "SPARK_LOCAL_DIRS": str(tmp_path / "local"),  # in which each executor gets a folder
         "PYSPARK_PYTHON": str(python),
     }
 
 
 @pytest.fixture
 def cluster(environment, tmp_path):
-    """The master's address, and the workers' processes."""
-    port = free_port()
-    address = f"spark://127.0.0.1:{port}"
-    worker = ["worker.Worker", address, "--cores", "1", "--memory", "1g"]
-    processes = [
-        psutil.Popen(
-            [
-                SPARK / "bin/spark-class",
-                f"org.apache.spark.deploy.{name}",
-                "--host",
-                "127.0.0.1",
-                "--webui-port",
-                "0",
-                *flags,
-            ],
-            env=environment | {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"},
-            cwd=tmp_path,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        for name, *flags in (["master.Master", "--port", str(port)], worker, worker)
-    ]
-    yield address, processes[1:]
-    for process in processes:
-        for started in (*process.children(recursive=True), process):
-            with suppress(psutil.NoSuchProcess):
-                started.kill()
-        process.wait()
+    with standalone(2, tmp_path, environment) as started:
+        yield started
 
 
 def caches(folder):
