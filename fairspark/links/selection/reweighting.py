@@ -241,8 +241,8 @@ def _best_direction(
     values, direction = np.rint(ghost_values / _VALUE_STEP).astype(np.int32), probabilities.copy()
 
     def fill(band: BlockMatrix, _: slice, edges: slice) -> None:
-        degrees, targets = band.degrees, band.columns
-        weights = np.ones(len(targets)) if band.weights is None else probabilities[edges]
+        degrees, targets = band.degrees, band.columns.astype(np.intp)
+        weights = None if band.weights is None else probabilities[edges]
         direction[edges] *= _signs(degrees[degrees > 0], values[targets], weights, spared[targets])
 
     matrix.map_bands(fill)
@@ -250,25 +250,34 @@ def _best_direction(
 
 
 def _signs(
-    degrees: np.ndarray, values: np.ndarray, weights: np.ndarray, spared: np.ndarray
+    degrees: np.ndarray, values: np.ndarray, weights: np.ndarray | None, spared: np.ndarray
 ) -> np.ndarray:
     """For each edge, how far it moves: from −1, or from 0 if it is spared, up to 1.
 
     All edges of a row start at their lowest. What that frees goes to the highest values first, as
     far as they have room. The edges at the value where it runs out all get the same part of theirs.
     """
-    rows, starts = np.arange(len(degrees)).repeat(degrees), degrees.cumsum() - degrees
-    keys, given_up = (rows << 32) - values, np.where(spared, 0, weights)
-    room, freed = weights + given_up, np.bincount(rows, given_up)
-    if (room == 2).all():  # then it runs out at the median, which takes a quicker sort
-        last = np.sort(keys)[starts + degrees // 2]
-    else:
-        order = np.argsort(keys)
-        sums = np.append(0, room[order].cumsum())
-        last = keys[order[np.searchsorted(sums, sums[starts] + freed, "right") - 1]]
-    # Each edge's place in a table with three columns for each row: above, at and below that value.
-    cells = 3 * rows + 1 + np.sign(keys - last.repeat(degrees))
-    above, at, _ = np.bincount(cells, room, 3 * len(degrees)).reshape(-1, 3).T
-    part = np.divide(np.clip(freed - above, 0, at), at, np.zeros(len(at)), where=at > 0)
-    filled = np.column_stack(np.broadcast_arrays(1, part, 0)).take(cells)
-    return np.where(spared, filled, 2 * filled - 1)
+    rows = np.arange(len(degrees)).repeat(degrees)
+    keys = (rows << 32) - values
+    sides = np.sign(keys - _last_raised(degrees, keys, weights, spared).repeat(degrees))
+    # Each edge's place in a table by row, by side (above, at or below that value), and by spared.
+    cells = 2 * (3 * rows + 1 + sides) + spared
+    given_up, kept = np.bincount(cells, weights, 6 * len(degrees)).reshape(-1, 3, 2).T
+    above, at, _ = 2 * given_up + kept  # their room
+    left = np.clip(given_up.sum(axis=0) - above, 0, at)
+    part = np.divide(left, at, np.zeros(len(at)), where=at > 0)
+    return np.column_stack(np.broadcast_arrays(1, 1, 2 * part - 1, part, -1, 0)).take(cells)
+
+
+def _last_raised(
+    degrees: np.ndarray, keys: np.ndarray, weights: np.ndarray | None, spared: np.ndarray
+) -> np.ndarray:
+    """For each row, the key at which the freed weight runs out. If none is spared, its median."""
+    starts = degrees.cumsum() - degrees
+    if weights is None and not spared.any():
+        return np.sort(keys)[starts + degrees // 2]
+    weights, order = np.ones(len(keys)) if weights is None else weights, np.argsort(keys)
+    given_up = np.where(spared, 0, weights)
+    room = np.append(0, (weights + given_up)[order].cumsum())
+    freed = np.add.reduceat(given_up, starts)
+    return keys[order[np.searchsorted(room, room[starts] + freed, "right") - 1]]
