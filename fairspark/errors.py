@@ -19,13 +19,10 @@ class ConvergenceError(FairsparkError):
     """A solve did not reach its tolerance, so there is no result."""
 
 
-class BadRowsError(InputError):
-    """Some rows of the input cannot be used."""
-
-
 class AfterPublishingError(FairsparkError):
     """The result is published, but a later step failed, such as adding it to the history."""
 
     def __init__(self, message: str, summary: dict[str, Any] | None = None) -> None:
+        """`summary` is the content of the published summary.json."""
         super().__init__(message)
         self.summary = summary

@@ -90,7 +90,7 @@ class Monitor:
 
     def _latest_first(self) -> Iterator[StoredRun]:
         """The series' runs before this date. Each is read when it is asked for."""
-        for name in reversed(self._files.list(self._folder)):
+        for name in reversed(self._files.names(self._folder)):
             if self._series < name < self._name and name.endswith(".parquet"):
                 data = self._files.read_bytes(path := f"{self._folder}/{name}")
                 try:

@@ -25,7 +25,7 @@ def files(request):
 
 def check_contract(files, root):
     folder = f"{root}/{AWKWARD}"
-    assert (files.exists(folder), files.list(folder), files.walk(folder)) == (False, [], [])
+    assert (files.exists(folder), files.names(folder), files.walk(folder)) == (False, [], [])
     for data in b"longer at first", b"", b"\x00\xff":
         files.write_bytes(f"{folder}/deep/a.gz", data)
         assert files.read_bytes(f"{folder}/deep/a.gz") == data
@@ -33,7 +33,7 @@ def check_contract(files, root):
     files.rename(f"{folder}/moved/a.gz", f"{folder}/moved/b.gz")
     files.delete_if_empty(folder)
     path = files.qualified(f"{folder}/moved/b.gz")
-    assert (files.list(folder), files.list(path), files.walk(folder)) == (["moved"], [], [path])
+    assert (files.names(folder), files.names(path), files.walk(folder)) == (["moved"], [], [path])
     assert [entry[:3] for entry in files.glob(literal(folder) + "/*/*")] == [(path, 2, False)]
     files.delete(folder)
     files.delete(folder)

@@ -72,7 +72,7 @@ def check_publishing(spark, files, table):
 
     summary = read_summary(spark, FOLDER)
     assert summary["which"] == "new"
-    assert files.list(FOLDER) == ["nodes", "notes.txt", "summary.json"]
+    assert files.names(FOLDER) == ["nodes", "notes.txt", "summary.json"]
     assert files.walk(f"{FOLDER}/nodes") == [f"{FOLDER}/{f}" for f in summary["files_written"]]
 
     with pytest.raises(KeyError), publication(spark, "s3a://lake/failed/out"):

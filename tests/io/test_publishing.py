@@ -186,7 +186,7 @@ def test_spark_tables_are_published_from_threads_to_an_awkward_path(spark, tmp_p
         with publication(spark, folder, overwrite=True) as run:
             run.write_tables({"nodes": spark.range(rows), "groups": pa.table({"id": range(rows)})})
             run.commit({})
-    assert LocalFiles().list(folder) == ["groups", "nodes", "summary.json"]
+    assert LocalFiles().names(folder) == ["groups", "nodes", "summary.json"]
     read = spark.read.parquet(literal(f"{folder}/nodes"), literal(f"{folder}/groups"))
     assert sorted(row.id for row in read.collect()) == sorted([*range(5), *range(5)])
 

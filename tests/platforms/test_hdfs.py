@@ -84,7 +84,7 @@ def test_the_operations_agree(spark, hdfs):
 def test_a_failed_run_removes_the_top_level_folder_that_it_made(spark, hdfs):
     with pytest.raises(KeyError), publication(spark, f"{hdfs}/failed/run"):
         raise KeyError
-    assert "failed" not in files_at(spark, hdfs).list(f"{hdfs}/")
+    assert "failed" not in files_at(spark, hdfs).names(f"{hdfs}/")
 
 
 def test_a_temporary_folder_is_private_and_not_in_the_warehouse(spark, hdfs, monkeypatch):
@@ -111,7 +111,7 @@ def test_a_claim_from_another_host_counts_only_while_it_is_renewed(spark, hdfs, 
     monkeypatch.setattr(lock, "LEASE_SECONDS", 3)
     with publication(spark, folder) as run:
         run.commit({})
-    assert files.list(folder) == ["summary.json"]
+    assert files.names(folder) == ["summary.json"]
 
 
 def test_an_audit_is_stopped_and_retried_at_once_as_another_host(spark, hdfs, tmp_path):

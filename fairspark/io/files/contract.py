@@ -1,6 +1,5 @@
 """What a file system must do, and what follows from that for all of them."""
 
-import builtins
 import re
 from abc import ABC, abstractmethod
 from posixpath import basename, dirname
@@ -30,7 +29,7 @@ class Files(ABC):
     def entry(self, path: str) -> Entry | None: ...
 
     @abstractmethod
-    def entries(self, folder: str) -> builtins.list[Entry]:
+    def entries(self, folder: str) -> list[Entry]:
         """What a folder holds, in order of name. Nothing, if it is absent or a file."""
 
     @abstractmethod
@@ -66,10 +65,10 @@ class Files(ABC):
     def exists(self, path: str) -> bool:
         return self.entry(path) is not None
 
-    def list(self, folder: str) -> builtins.list[str]:
+    def names(self, folder: str) -> list[str]:
         return [basename(entry.path) for entry in self.entries(folder)]
 
-    def missing_folders(self, folder: str) -> builtins.list[str]:
+    def missing_folders(self, folder: str) -> list[str]:
         """Those that writing into this qualified folder would make, the deepest first."""
         is_root = not split_uri(f"{folder}/")[2].strip("/")
         if is_root or self.exists(folder):
@@ -80,7 +79,7 @@ class Files(ABC):
         encode(table, buffer := pa.BufferOutputStream())
         self.write_bytes(path, buffer.getvalue().to_pybytes())
 
-    def glob(self, pattern: str) -> builtins.list[Entry]:
+    def glob(self, pattern: str) -> list[Entry]:
         found: set[Entry] = set()
         for start, parts in map(split_at_wildcard, alternatives(pattern)):
             level = [first] if (first := self.entry(start)) else []
@@ -90,7 +89,7 @@ class Files(ABC):
             found.update(level)
         return sorted(found)
 
-    def walk(self, path: str) -> builtins.list[str]:
+    def walk(self, path: str) -> list[str]:
         """Every file at or under a path. A symbolic link counts as a file."""
         pending, found = [first] if (first := self.entry(path)) else [], []
         for entry in pending:

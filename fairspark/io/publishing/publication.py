@@ -50,7 +50,7 @@ class Publication:
         else:
             table.write.parquet(path)
         # Even an empty table has a part file, unless it went to another machine's disk.
-        if all(part.startswith(("_", ".")) for part in self._files.list(path)):
+        if all(part.startswith(("_", ".")) for part in self._files.names(path)):
             raise InputError(
                 f"Spark wrote to a {self._folder} that this machine does not see. "
                 "Choose an --output on a file system that both reach."
@@ -61,7 +61,7 @@ class Publication:
 
     def commit(self, summary: Mapping[str, Any], kept: Iterable[str] = ()) -> dict[str, Any]:
         """Replace the old result, but for its files in `kept`. Returns the summary as stored."""
-        names = self._files.list(self._staging.result)
+        names = self._files.names(self._staging.result)
         staged = [files_under(self._files, self._staging.result, name) for name in names]
         data = as_json({**summary, WRITTEN: sorted(set(kept).union(*staged))})
         self._files.write_bytes(f"{self._staging.result}/{SUMMARY}", data + b"\n")
@@ -111,7 +111,7 @@ def read_summary(spark: SparkSession | None, folder: str) -> dict[str, Any]:
     if is_locked(files, folder):
         if not files.exists(f"{folder}/{SUMMARY}"):
             raise InputError(f"{folder} holds no finished result yet: a run has it locked.")
-    elif any(name.startswith("_fairspark-") for name in files.list(folder)):
+    elif any(name.startswith("_fairspark-") for name in files.names(folder)):
         try:
             with _exclusive(files, folder):
                 pass

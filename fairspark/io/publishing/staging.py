@@ -40,7 +40,7 @@ class Staging:
         try:
             if self._files.exists(self._committed):
                 self._delete_old_result()
-                names = self._files.list(self.result)
+                names = self._files.names(self.result)
                 for name in sorted(names, key=lambda name: name == SUMMARY):
                     self._move(f"{self.result}/{name}", f"{self._folder}/{name}")
         finally:
@@ -53,7 +53,7 @@ class Staging:
         obsolete = set(json.loads(self._files.read_bytes(self._obsolete)))
         self._files.delete(f"{self._folder}/{SUMMARY}")
         names = {path.split("/")[0] for path in obsolete}
-        for name in sorted(names.intersection(self._files.list(self._folder))):
+        for name in sorted(names.intersection(self._files.names(self._folder))):
             present = files_under(self._files, self._folder, name)
             for path in [name] if present <= obsolete else sorted(present & obsolete):
                 self._files.delete(f"{self._folder}/{path}")
@@ -63,7 +63,7 @@ class Staging:
     def _move(self, source: str, target: str) -> None:
         if not self._files.exists(target):
             self._files.rename(source, target)
-        elif names := self._files.list(source):  # a move was cut off: merge what remains
+        elif names := self._files.names(source):  # a move was cut off: merge what remains
             for name in names:
                 self._move(f"{source}/{name}", f"{target}/{name}")
         elif self._files.walk(source):  # a file, not the empty shell of a moved folder
@@ -72,7 +72,7 @@ class Staging:
 
 
 def leftovers(files: Files, folder: str) -> list[Staging]:
-    return [Staging(files, folder, name) for name in files.list(folder) if _NAME.fullmatch(name)]
+    return [Staging(files, folder, name) for name in files.names(folder) if _NAME.fullmatch(name)]
 
 
 def files_under(files: Files, folder: str, name: str) -> set[str]:

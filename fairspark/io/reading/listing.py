@@ -141,7 +141,7 @@ def _lake_at(files: Files, entry: Entry) -> str | None:
     """The format of a table whose log, and not its folder, says which files count."""
     if not entry.is_folder:
         return "iceberg" if entry.path.endswith(".metadata.json") else None
-    if any(".metadata.json" in name for name in files.list(f"{entry.path}/metadata")):
+    if any(".metadata.json" in name for name in files.names(f"{entry.path}/metadata")):
         return "iceberg"
     return next((lake for log, lake in _LAKES.items() if files.exists(f"{entry.path}/{log}")), None)
 
