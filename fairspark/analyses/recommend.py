@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 from fairspark.analyses.context import JobContext
 from fairspark.analyses.findings import group_findings
@@ -12,7 +12,6 @@ from fairspark.links import evaluate
 from fairspark.links.advice import choose
 from fairspark.links.changes import CHANGES, read_changes
 from fairspark.links.edits import as_table
-from fairspark.links.gainers import who_gains
 from fairspark.links.limits import LISTS, Limits, read_limits
 from fairspark.links.scoring.acceptance import TooFewExamplesError, train
 from fairspark.links.selection.greedy import Choice
@@ -21,7 +20,9 @@ from fairspark.links.state import EditedGraph, Problem, State
 from fairspark.metrics.personal import unfairness_of
 from fairspark.results.sections.links import ENDINGS, Effect, Recommendations, WhatIf, falls_short
 from fairspark.results.summary import Summary
-from fairspark.settings.jobs import RecommendSettings
+from fairspark.settings.jobs import AuditSettings, RecommendSettings
+
+AnyEffect = TypeVar("AnyEffect", bound=Effect)
 
 SIDE_TABLES = LISTS | {"changes": CHANGES}
 LINK_TABLES = "recommendations", "edge_effects"
@@ -43,7 +44,7 @@ def recommend(context: JobContext[RecommendSettings]) -> Outcome:
 
 
 def recommendations_for(
-    context: JobContext[Any], limits: Limits, pagerank: Array, masses: Array
+    context: JobContext[AuditSettings], limits: Limits, pagerank: Array, masses: Array
 ) -> Outcome:
     """The audit's recommendations, from the vector of PageRank that it has solved.
 
@@ -52,11 +53,9 @@ def recommendations_for(
     return _recommendations(State.original(link_problem(context), (pagerank, masses)), limits)
 
 
-def link_problem(context: JobContext[Any]) -> Problem:
-    settings = context.settings
-    return Problem(
-        context.graph, context.targets, settings, context.solver, settings.jump_probability
-    )
+def link_problem(context: JobContext[AuditSettings] | JobContext[RecommendSettings]) -> Problem:
+    jump_probability = context.settings.jump_probability
+    return Problem(context.graph, context.targets, context.solver, jump_probability)
 
 
 def _recommendations(start: State, limits: Limits) -> Outcome:
@@ -64,10 +63,10 @@ def _recommendations(start: State, limits: Limits) -> Outcome:
     model = train(graph, settings) if settings.acceptance == "model" else None
     choice = choose(limits, start, model)
     found = Recommendations(
-        **vars(_effect(start, choice.state, bool(choice.count))),
+        **vars(_effect(start, choice.state)),
         count=choice.count,
         stopped=choice.stopped,
-        message=_message(start.problem, choice),
+        message=_message(settings.objective, choice),
         rounds=choice.rounds,
         search_exact=choice.search_exact,
         side_tables=limits.row_counts,
@@ -79,11 +78,10 @@ def _recommendations(start: State, limits: Limits) -> Outcome:
         mean = float(choice.edits["probability"].sum()) / choice.count
         found = replace(found, expected_share=expected, mean_acceptance=mean)
     if settings.objective == "personalized":
-        after = choice.state.masses_after(choice.state.edited)
+        after = start.after(choice.state.edited, near=choice.state)
         spreads = compute(*(abs(state.values).sum() / graph.node_count for state in (start, after)))
         found = replace(
-            found,
-            **_personalized(start, after),
+            _with_personalized(found, start, after),
             personalized_spread_before=float(spreads[0]),
             personalized_spread_after=float(spreads[1]),
         )
@@ -94,7 +92,7 @@ def _recommendations(start: State, limits: Limits) -> Outcome:
     numbers = ["gain", "round", "weight"] + ["probability"] * has_probabilities
     tables = {"recommendations": as_table(graph, choice.edits, choice.count, numbers)}
     if settings.edge_effects:
-        tables["edge_effects"], exact = evaluate.edge_effects(start)
+        tables["edge_effects"], exact = evaluate.edge_effects(start, settings.edge_effects)
         found = replace(found, edge_effects_exact=exact)
     return Outcome(Summary(recommendations=found), tables)
 
@@ -105,7 +103,8 @@ def _what_if(context: JobContext[RecommendSettings], problem: Problem) -> Outcom
     with context.stopwatch.stage("recommend"):
         edits, counts = read_changes(start.edited, context.side_tables["changes"])
         after = start.after(EditedGraph.by(problem, edits, "rewire"))
-        found = WhatIf(**vars(_effect(start, after)) | _personalized(start, after), changes=counts)
+        effect = _with_personalized(_effect(start, after), start, after)
+        found = WhatIf(**vars(effect), changes=counts)
     groups = group_findings(context, start.pagerank, after=after.pagerank)
     return groups | Outcome(Summary(what_if=found))
 
@@ -117,10 +116,10 @@ def _reweight(context: JobContext[RecommendSettings]) -> Outcome:
     return group_findings(context, found.before) | weights
 
 
-def _effect(before: State, after: State, changed: bool = True) -> Effect:
-    targets, tolerance = before.problem.targets, before.problem.solver.tolerance
+def _effect(before: State, after: State) -> Effect:
+    targets = before.problem.targets
     return Effect(
-        **vars(who_gains(targets, before.pagerank, after.pagerank, tolerance)) if changed else {},
+        **vars(after.gainers),
         share_before=before.share,
         share_after=after.share,
         ratio_before=before.share / targets.phi,
@@ -128,22 +127,26 @@ def _effect(before: State, after: State, changed: bool = True) -> Effect:
     )
 
 
-def _personalized(before: State, after: State) -> dict[str, Any]:
-    problem, found = before.problem, {}
-    for when, state in (("before", before), ("after", after)):
-        figures = unfairness_of(
-            problem.targets, state.masses, problem.jump_probability, problem.solver.tolerance
-        )
-        found[f"wasserstein_{when}"] = figures.wasserstein
-        found[f"mean_absolute_gap_{when}"] = figures.mean_absolute_gap
-    return found
+def _with_personalized(effect: AnyEffect, before: State, after: State) -> AnyEffect:
+    problem = before.problem
+    old, new = (
+        unfairness_of(problem.targets, masses, problem.jump_probability, problem.solver.tolerance)
+        for masses in (before.masses, after.masses)
+    )
+    return replace(
+        effect,
+        wasserstein_before=old.wasserstein,
+        wasserstein_after=new.wasserstein,
+        mean_absolute_gap_before=old.mean_absolute_gap,
+        mean_absolute_gap_after=new.mean_absolute_gap,
+    )
 
 
-def _message(problem: Problem, choice: Choice) -> str:
-    message, objective = ENDINGS[choice.stopped], problem.settings.objective
+def _message(objective: str, choice: Choice) -> str:
+    message = ENDINGS[choice.stopped]
     if objective == "broad" and choice.stopped == "candidates":
         message = "No further candidate that was considered would help the group broadly."
     if falls_short(objective, choice.stopped):
-        gap = problem.targets.phi - choice.state.share
+        gap = choice.state.problem.targets.phi - choice.state.share
         message += f" The share is still {gap:.6f} below its target."
     return message

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from fairspark.engine.array import Array, Distributed, map_blocks
+from fairspark.graph.ids import places_in
 
 BATCH = 1 << 20  # list entries that a block works on at a time
 
@@ -37,6 +39,11 @@ def first_of_each(owners: np.ndarray, codes: np.ndarray, count: int) -> np.ndarr
 def pair_codes(src: np.ndarray, dst: np.ndarray) -> np.ndarray:
     """One integer for each pair of keys, which sorts as the pairs do."""
     return src.astype(np.uint64) << np.uint64(32) | dst.astype(np.uint64)
+
+
+def places_among(known: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Where each of the codes stands among the known ones, or -1."""
+    return places_in(pa.array(known), pa.array(codes))
 
 
 def together(*parts: Array) -> Array:

@@ -3,6 +3,7 @@
 Nodes are named by their keys (see `engine.lookup`) throughout this package.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from fairspark.engine.array import Array, Distributed, map_blocks
 from fairspark.engine.lookup import deliver, pull
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph, table
-from fairspark.graph.ids import ids_for, places_in
-from fairspark.links.arrays import pair_codes, ranges, together
+from fairspark.graph.ids import ids_for
+from fairspark.links.arrays import pair_codes, places_among, ranges, together
 
 NOBODY = -1
 
@@ -75,6 +76,11 @@ def targets_of(edits: Any) -> Any:
 def distinct(edits: np.ndarray) -> np.ndarray:
     """The first of each repeated addition."""
     return edits[np.unique(pair_codes(edits["src"], edits["new"]), return_index=True)[1]]
+
+
+def union(parts: Iterable[Edits]) -> Edits:
+    """Of additions."""
+    return map_blocks(distinct, together(*parts))
 
 
 def to_sources(edits: Edits) -> Edits:
@@ -143,11 +149,11 @@ def as_table(graph: Graph, edits: Edits, count: int, numbers: list[str]) -> Dist
 def _places_of(
     matrix: BlockMatrix, ghost_keys: np.ndarray, rows: np.ndarray, dst: np.ndarray
 ) -> np.ndarray:
-    asked = np.unique(rows)
+    asked = np.flatnonzero(np.bincount(rows))
     degrees = matrix.degrees[asked]
     places = ranges(matrix.starts[asked], degrees)
     codes = pair_codes(asked.repeat(degrees), ghost_keys[matrix.columns[places]])
-    return np.append(places, -1)[places_in(pa.array(codes), pa.array(pair_codes(rows, dst)))]
+    return np.append(places, -1)[places_among(codes, pair_codes(rows, dst))]
 
 
 def _only_where(ids: pa.Array, kept: np.ndarray) -> pa.Array:

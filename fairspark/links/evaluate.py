@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fairspark.engine.array import Distributed, map_blocks
-from fairspark.links.advice import all_listed_if_tiny
-from fairspark.links.candidates.paths import Neighbours
+from fairspark.engine.array import Distributed, compute, map_blocks
+from fairspark.links.candidates.neighbours import Neighbours
 from fairspark.links.edits import Edits, as_layer, as_table, edges_at, scatter, updated, with_fields
 from fairspark.links.limits import Limits
 from fairspark.links.scoring.acceptance import with_probabilities
 from fairspark.links.scoring.exact import Exact
 from fairspark.links.scoring.similarity import RECOMMENDERS
 from fairspark.links.selection.greedy import Choice, Pace, best_edits, choose_in_rounds
-from fairspark.links.state import EditedGraph, State, shares_of
+from fairspark.links.state import EditedGraph, State
 from fairspark.results.sections.links import AcceptanceModel, BaselineRound
 from fairspark.settings.links import Links
 
@@ -33,19 +32,20 @@ def expected_share(start: State, edits: Edits) -> float:
     stays = np.maximum(1 - map_blocks(np.bincount, rows, parts, graph.sizes), 0)
     layers = walk.layers[0].scaled(stays), as_layer(graph, with_fields(edges, weight=parts))
     averaged = replace(walk, layers=layers, residual=walk.residual * stays[:, None])
-    return shares_of(problem.targets, problem.solver.solve(start.ranking(averaged))[0][:, 0])[0]
+    system = averaged.ranking("expected pagerank", start=start.pagerank[:, None])
+    (totals,) = compute(problem.targets.groups.totals(problem.solver.solve(system)[0][:, 0]))
+    return replace(start, totals=totals).share
 
 
-def edge_effects(start: State) -> tuple[Distributed[pa.Table], bool]:
+def edge_effects(start: State, count: int) -> tuple[Distributed[pa.Table], bool]:
     """The edges whose removal alone would raise the share most, and lower it most.
 
     Also whether these are surely the extremes. Their gains are exact either way.
     """
-    graph, count = start.problem.graph, start.problem.settings.edge_effects
+    graph, found = start.problem.graph, []
     settings = Links(action="remove", objective="maximize", per_source=count)
-    problem, found = replace(start.problem, settings=settings), []
     limits = Limits.among(graph, settings, graph.full(True))
-    scorer = Exact(problem, start)
+    scorer = Exact(start, settings)
     for sign in (1, -1):  # a removal's bound is the same either way, so one scorer serves both
         scorer.signs = graph.full(sign)
         found.append(best_edits(scorer, limits, Pace(count, quota=count)))
@@ -63,16 +63,15 @@ def baselines(
 ) -> dict[str, list[BaselineRound]]:
     """What ordinary recommenders would do under the same limits, with as many edges."""
     settings, graph = limits.settings, limits.graph
-    budget = main.count if main.rounds else settings.top_k
-    budget = graph.node_count * settings.per_source if budget == "all" else budget
+    budget = main.count or int(min(settings.budget, graph.node_count * settings.per_source))
     # The optimum's rounds replace each other.
     marks = [] if main.stopped == "optimum" else [step.edges or 0 for step in main.rounds]
     once = replace(settings, objective="maximize", score_once=True, rounds=1, top_k=budget)
-    problem, limits = replace(start.problem, settings=once), all_listed_if_tiny(limits)
+    problem, limits = start.problem, replace(limits, settings=once)
     neighbours, found = Neighbours.of(graph), dict[str, list[BaselineRound]]()
     for name in settings.baselines:
-        scorer = RECOMMENDERS[name](neighbours, limits, start.edited.new_weights)
-        choice = choose_in_rounds(problem, limits, start, lambda _: scorer)  # noqa: B023
+        scorer = RECOMMENDERS[name](start, neighbours, limits)
+        choice = choose_in_rounds(limits, start, lambda _: scorer)  # noqa: B023
         edits = with_probabilities(model, neighbours, choice.edits) if model else choice.edits
         found[name] = []
         for count in _counts(marks, choice.count):

@@ -13,6 +13,13 @@ def who_gains(targets: Targets, before: Array, after: Array, tolerance: float = 
 
     A relative change within the solver's tolerance could be its error, so it counts as none.
     """
+    return gainers_and_totals(targets, before, after, tolerance)[0]
+
+
+def gainers_and_totals(
+    targets: Targets, before: Array, after: Array, tolerance: float
+) -> tuple[WhoGains, np.ndarray]:
+    """Who gains, and from the same look each group's total score after."""
     members = targets.groups.codes == targets.protected
     count = int(targets.groups.sizes[targets.protected])
     gains = (after - before)[members]
@@ -20,21 +27,23 @@ def who_gains(targets: Targets, before: Array, after: Array, tolerance: float = 
     changes = np.where(abs(changes) > tolerance, changes, 0.0)
     rising = Sorting(changes).arrange(changes)
     lengths = all_gather(map_blocks(len, rising))
-    gaining, losing, middle, largest, net, histogram = compute(
+    gaining, losing, middle, largest, net, histogram, totals = compute(
         np.count_nonzero(changes > 0),
         np.count_nonzero(changes < 0),
         map_blocks(_middle, rising, lengths, rising.blocks.numbers()),
         map_blocks(_ten_largest, gains),
         gains.sum(),
         np.bincount(np.digitize(changes, CHANGE_EDGES, True), minlength=len(CHANGE_EDGES) + 1),
+        targets.groups.totals(after),
     )
-    return WhoGains(
+    gainers = WhoGains(
         members_gaining=int(gaining) / count,
         members_losing=int(losing) / count,
         median_change=float(middle.mean()),
         top_10_part=float(_ten_largest(largest).sum() / net) if gaining and net > 0 else None,
         change_histogram=histogram.tolist(),
     )
+    return gainers, totals
 
 
 def _middle(rising: np.ndarray, lengths: list[int], block: int) -> np.ndarray:

@@ -40,6 +40,7 @@ class Limits:
     settings: Links
     sources: Array  # marks the nodes that may be the source of an edit
     targets: Array
+    passable: Array  # marks those that the hops may lead through
     source_capacity: Array  # how many more edits each may be the source of
     target_capacity: Array
     banned: tuple[Edges, ...] = ()  # pairs that are blocked, or that an earlier round has tried
@@ -50,7 +51,13 @@ class Limits:
     @classmethod
     def among(cls, graph: Graph, settings: Links, nodes: Array) -> "Limits":
         capacities = graph.full(settings.per_source), graph.full(settings.per_target or _UNLIMITED)
-        return cls(graph, settings, nodes, nodes, *capacities)
+        return cls(graph, settings, nodes, nodes, graph.full(True), *capacities)
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether one source can use up another's target, so that each needs alternatives."""
+        settings = self.settings
+        return self.graph.undirected or bool(settings.per_target) or settings.objective == "broad"
 
     def only(self, sources: Array) -> "Limits":
         return replace(self, sources=self.sources & sources)
@@ -75,12 +82,13 @@ class Limits:
     def allowed(self, edits: Edits, end: str) -> Edits:
         """The edits of open sources, whose "new" or "old" end is open and makes no banned pair."""
         edits = edits[at_own(self.sources, edits["src"])]
-        return edits[fetch(edits[end], self.targets) & ~self._in(self.banned, edits, end)]
+        return edits[
+            fetch(edits[end], self.targets) & ~self._in(self.banned, edits["src"], edits[end])
+        ]
 
-    def are_new(self, additions: Edits) -> Array:
-        """Whether each is neither a self-loop, nor an existing edge, nor banned."""
-        taken = self._in((self.graph.edges, *self.banned), additions, "new")
-        return ~taken & (additions["src"] != additions["new"])
+    def are_new(self, src: Array, dst: Array) -> Array:
+        """Whether each pair is neither a self-loop, nor an existing edge, nor banned."""
+        return ~self._in((self.graph.edges, *self.banned), src, dst) & (src != dst)
 
     def annotations(self, edits: Edits) -> dict[str, Array]:
         """The fields of the edits that selection needs to break ties and keep the limits."""
@@ -94,10 +102,10 @@ class Limits:
             "target_capacity": dst[:, 2],
         }
 
-    def _in(self, layers: tuple[Edges, ...], edits: Edits, end: str) -> Array:
-        found = np.zeros_like(edits["src"], bool)
+    def _in(self, layers: tuple[Edges, ...], src: Array, dst: Array) -> Array:
+        found = np.zeros_like(src, bool)
         for layer in layers:
-            found = found | (places_of(self.graph, layer, edits["src"], edits[end]) >= 0)
+            found = found | (places_of(self.graph, layer, src, dst) >= 0)
         return found
 
 

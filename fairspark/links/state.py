@@ -1,16 +1,17 @@
 """PageRank, the nodes' values and the group's share, on the graph as some edits leave it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from fairspark.engine.array import Array, compute, map_blocks
-from fairspark.engine.solver import Columns, Solver, System
+from fairspark.engine.solver import Columns, Solver
 from fairspark.graph.edges import BlockMatrix, Edges
 from fairspark.graph.graph import Graph
 from fairspark.links.edits import Edits, as_layer, edges_at, places_of
-from fairspark.settings.links import Links
+from fairspark.links.gainers import gainers_and_totals
+from fairspark.results.sections.links import WhoGains
 from fairspark.walks.targets import Targets
 from fairspark.walks.walk import Walk, changed_layers, ordinary_walk, out_links
 
@@ -21,7 +22,6 @@ DOMINANT = 0.75  # an edge with more than this part of its row's weight dominate
 class Problem:
     graph: Graph
     targets: Targets
-    settings: Links
     solver: Solver
     jump_probability: float
 
@@ -84,8 +84,8 @@ class State:
     edited: EditedGraph
     pagerank: Array
     masses: Columns  # each node's personalized mass on the group and, if some are not, the labelled
-    share: float
-    labelled_mass: float
+    totals: np.ndarray  # of PageRank by group, with the unlabelled last
+    gainers: WhoGains = field(default_factory=WhoGains)  # against the state that it was solved from
 
     @classmethod
     def original(cls, problem: Problem, solved: tuple[Array, Columns] | None = None) -> "State":
@@ -97,44 +97,42 @@ class State:
                 edited.walk.ranking("pagerank"), edited.walk.expectation("protected_mass", members)
             )
             solved = pagerank[:, 0], masses
-        return cls(problem, edited, *solved, *shares_of(problem.targets, solved[0]))
+        return cls(problem, edited, *solved, *compute(problem.targets.groups.totals(solved[0])))
+
+    @property
+    def labelled_mass(self) -> float:
+        return float(self.totals[:-1].sum())
+
+    @property
+    def share(self) -> float:
+        return float(self.totals[self.problem.targets.protected]) / self.labelled_mass
 
     @property
     def values(self) -> Array:
         """q = Q(1_R − share · 1_L): how much it helps the share that mass arrives at a node."""
-        return self.masses[:, 0] - self.share * self.labelled_masses
+        labelled = self.masses[:, 1] if self.problem.graph.groups.sizes[-1] else 1
+        return self.masses[:, 0] - self.share * labelled
 
-    @property
-    def labelled_masses(self) -> Array:
-        graph = self.problem.graph
-        return self.masses[:, 1] if graph.groups.sizes[-1] else graph.full(1.0)
+    def after(
+        self, edited: EditedGraph, with_masses: bool = True, near: "State | None" = None
+    ) -> "State":
+        """Solve another graph, starting from the state `near` or from this one.
 
-    def after(self, edited: EditedGraph, with_masses: bool = True) -> "State":
-        """Solve another graph, starting from here. The masses can be left as they were."""
-        systems = [self.ranking(edited.walk)] + [self._expectation(edited.walk)] * with_masses
-        columns, *masses = self.problem.solver.solve(*systems)
-        solved = columns[:, 0], masses[0] if masses else self.masses
-        return State(self.problem, edited, *solved, *shares_of(self.problem.targets, solved[0]))
-
-    def masses_after(self, edited: EditedGraph) -> "State":
-        """Half the work, since the masses' means give the share. PageRank is left as it was."""
-        (masses,) = self.problem.solver.solve(self._expectation(edited.walk))
-        means = compute(masses.sum(axis=0))[0] / self.problem.graph.node_count
-        protected, labelled = np.append(means, 1)[:2].tolist()
-        return State(self.problem, edited, self.pagerank, masses, protected / labelled, labelled)
-
-    def ranking(self, walk: Walk) -> System:
-        return walk.ranking("pagerank after the change", start=self.pagerank[:, None])
-
-    def _expectation(self, walk: Walk) -> System:
-        members = self.problem.targets.protected_and_labelled()
-        return walk.expectation("protected_mass after the change", members, self.masses)
-
-
-def shares_of(targets: Targets, pagerank: Array) -> tuple[float, float]:
-    """The protected group's share of the labelled nodes' mass, and that mass."""
-    (sums,) = compute(targets.groups.totals(pagerank))
-    return float(sums[targets.protected] / sums[:-1].sum()), float(sums[:-1].sum())
+        The masses can be left as they were, which is half the work.
+        """
+        problem, walk, near = self.problem, edited.walk, near or self
+        systems = [walk.ranking("pagerank after the change", start=near.pagerank[:, None])]
+        if with_masses:
+            members = problem.targets.protected_and_labelled()
+            systems.append(
+                walk.expectation("protected_mass after the change", members, near.masses)
+            )
+        columns, *masses = problem.solver.solve(*systems)
+        gainers, totals = gainers_and_totals(
+            problem.targets, self.pagerank, columns[:, 0], problem.solver.tolerance
+        )
+        solved = columns[:, 0], masses[0] if masses else near.masses
+        return State(problem, edited, *solved, totals, gainers)
 
 
 def _marked(matrix: BlockMatrix, places: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What may be recommended, and to what end."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,12 +8,15 @@ from fairspark.errors import InputError
 from fairspark.settings.option import option
 
 MAX_HOPS = 8
+_USUAL_TOP_K = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Links:
-    top_k: int | Literal["all"] = option(
-        100, "The most edges to recommend in all: 0 for none, all for no such limit."
+    top_k: int | Literal["auto", "all"] = option(
+        "auto",
+        "The most edges to recommend in all: 0 for none, all for no such limit. By default 100, "
+        "or more if so few would leave most of the group's members worse off.",
     )
     per_source: int = option(1, "The most new edges from one node.", ge=1, le=1000)
     per_target: int | None = option(None, "The most new edges to one node.", ge=1)
@@ -29,9 +33,10 @@ class Links:
     )
     objective: Literal["broad", "parity", "maximize", "personalized"] = option(
         "broad",
-        "Raise the share to its target by links that lift the group's members widely (broad), or "
-        "by the fewest links (parity); raise it as far as the budget allows (maximize); or move "
-        "each source's own personalized share towards the overall one (personalized).",
+        "Raise the share to its target by changes that lift the group's members widely (broad), "
+        "or by the fewest links or least reweighting (parity); raise it as far as the budget "
+        "allows (maximize); or move each source's own personalized share towards the overall one "
+        "(personalized).",
     )
     action: Literal["add", "remove", "rewire", "reweight"] = option(
         "add", "What to do to edges. Only recommend can reweight them."
@@ -67,11 +72,17 @@ class Links:
     seed: int = option(0, "The seed of the acceptance model and of the random baseline.", ge=0)
 
     @property
+    def budget(self) -> float:
+        if self.top_k == "all":
+            return math.inf
+        return _USUAL_TOP_K if self.top_k == "auto" else self.top_k
+
+    @property
     def stops_at_target(self) -> bool:
         return self.objective in ("broad", "parity")
 
     def check_links(self) -> None:
-        if self.top_k != "all" and self.top_k < 0:
+        if self.budget < 0:
             raise InputError(f"--top-k is {self.top_k}: give a count from 0, or 'all'.")
         if self.hops != "any" and not 1 <= self.hops <= MAX_HOPS:
             raise InputError(f"--hops is {self.hops}: give a count from 1 to {MAX_HOPS}, or 'any'.")

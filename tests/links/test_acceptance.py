@@ -8,9 +8,13 @@ from scipy import special
 
 from fairspark.errors import InputError
 from fairspark.links import advice
-from fairspark.links.candidates.paths import Neighbours
-from fairspark.links.scoring import acceptance
-from fairspark.links.scoring.acceptance import Acceptance, area_under_curve, fitted, train
+from fairspark.links.scoring import acceptance, similarity
+from fairspark.links.scoring.acceptance import (
+    area_under_curve,
+    fitted,
+    train,
+    with_likely_candidates,
+)
 from tests.graphs import random_graph
 from tests.links.running import call, clustered, example_of, frame, plain_graph
 
@@ -23,8 +27,8 @@ def trained(example, **settings):
 
 def modelled(limits, start):
     model = train(limits.graph, limits.settings)
-    scorer = Acceptance(model, Neighbours.of(limits.graph), advice.scorer_for(start, start))
-    listed = frame(limits.graph, scorer.listed(advice.all_listed_if_tiny(limits)).listed)
+    scorer = advice.scorer_for(limits.settings, start, start)
+    listed = frame(limits.graph, with_likely_candidates(limits, model, scorer).listed)
     return listed.sort_values(["src", "dst"], ignore_index=True), model
 
 
@@ -86,7 +90,7 @@ def test_only_the_edges_and_the_seed_decide_the_model(undirected):
 @pytest.mark.parametrize("undirected", [False, True])
 def test_every_candidate_of_a_tiny_graph_gets_the_models_probability(undirected):
     example = clustered(70, undirected)
-    found, model = call(modelled, example, blocks=3)
+    found, model = call(modelled, example, blocks=3, objective="parity")
     dense, pairs = example.dense, list(zip(found["src"], found["dst"], strict=True))
     assert pairs == [tuple(pair) for pair in np.argwhere(dense.within(2))]
     graph = plain_graph(dense)
@@ -109,7 +113,7 @@ def test_every_candidate_of_a_tiny_graph_gets_the_models_probability(undirected)
 
 def test_the_users_candidates_get_the_models_probabilities():
     example = clustered(70)
-    everything, _ = call(modelled, example)
+    everything, _ = call(modelled, example, objective="parity")
     some = everything[::9].reset_index(drop=True)[["src", "dst", "probability"]]
     found, _ = call(modelled, example, candidates=some.assign(probability=0.5), blocks=2)
     pd.testing.assert_frame_equal(found[some.columns], some)
@@ -125,7 +129,8 @@ def test_the_shortlist_leads_to_the_same_edges_as_all_candidates(undirected, mon
     example = clustered(300, undirected)
     settings = {"hops": "any", "top_k": 10, "objective": "maximize", "acceptance": "model"}
     expected, all_pairs = call(chosen, example, **settings)
-    monkeypatch.setattr(advice, "_TINY", 0)
+    monkeypatch.setattr(similarity, "_TINY", 0)
+    monkeypatch.setattr(similarity, "_LOOK_UPS", 500_000)
     monkeypatch.setattr(acceptance, "_FIRST_SOURCES", 100)
     found, listed = call(chosen, example, blocks=3, staged=True, **settings)
     assert found == expected

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairspark.links import advice
-from fairspark.links.candidates.paths import Neighbours
+from fairspark.links.candidates.neighbours import Neighbours
 from fairspark.links.evaluate import baselines
+from fairspark.links.scoring import similarity
 from fairspark.links.scoring.acceptance import train
 from fairspark.links.scoring.similarity import RECOMMENDERS, Recommender
 from fairspark.links.selection.greedy import Choice, choose_in_rounds
@@ -100,10 +100,8 @@ def test_shares_agree_with_a_dense_greedy_choice(example, blocks, hops, per_sour
 @given(graphs(text_ids=False), blocks, HOPS, st.sampled_from(ALL), st.sampled_from([None, None, 1]))
 def test_searching_finds_what_listing_all_candidates_would(example, blocks, hops, name, per_target):
     def searched(limits, start):
-        scorer = RECOMMENDERS[name](Neighbours.of(limits.graph), limits, start.edited.new_weights)
-        return frame(
-            limits.graph, choose_in_rounds(start.problem, limits, start, lambda _: scorer).edits
-        )
+        scorer = RECOMMENDERS[name](start, Neighbours.of(limits.graph), limits)
+        return frame(limits.graph, choose_in_rounds(limits, start, lambda _: scorer).edits)
 
     once = {"objective": "maximize", "score_once": True, "top_k": 1000}
     dense, limits = example.dense, {"per_source": 2, "per_target": per_target}
@@ -124,7 +122,7 @@ def test_searching_finds_what_listing_all_candidates_would(example, blocks, hops
 
 @pytest.mark.parametrize("undirected", [False, True])
 def test_blocks_and_stages_change_nothing_when_few_sources_are_asked(undirected, monkeypatch):
-    monkeypatch.setattr(advice, "_TINY", 0)
+    monkeypatch.setattr(similarity, "_TINY", 0)
     monkeypatch.setattr(Recommender, "first_sources", -60)
     example, asked = clustered(60, undirected), {"baselines": ALL, "per_target": 1}
     one, three = (
@@ -139,7 +137,7 @@ def test_blocks_and_stages_change_nothing_when_few_sources_are_asked(undirected,
 
 @pytest.mark.parametrize("name", ["jaccard", "preferential-attachment"])
 def test_asking_only_the_sources_with_the_best_pairs_loses_nothing(name, monkeypatch):
-    monkeypatch.setattr(advice, "_TINY", 0)
+    monkeypatch.setattr(similarity, "_TINY", 0)
     monkeypatch.setattr(Recommender, "first_sources", -36)
     example = random_graph(2, size=50)
     dense, found = example.dense, call(at(6), example, baselines=(name,), per_source=3, blocks=2)
@@ -162,7 +160,7 @@ def test_the_users_table_gives_the_candidates_and_their_acceptance():
 
 
 def test_the_models_shortlist_is_not_what_the_baselines_choose_from(monkeypatch):
-    monkeypatch.setattr(advice, "_TINY", 0)
+    monkeypatch.setattr(similarity, "_TINY", 0)
     example = clustered(90)
     asked = {"baselines": ("jaccard",), "acceptance": "model", "objective": "maximize", "top_k": 10}
     found = example.run("recommend", **asked).summary["recommendations"]["baselines"]["jaccard"]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fairspark.results.sections.links import CHANGE_EDGES
+from fairspark.synthetic.attachment import Model
 from tests.graphs import Example, blocks, graphs, published, random_graph
 
 
@@ -38,7 +39,10 @@ def recomputed(example, **settings):
         pagerank(len(members), edges["src"], edges["dst"], example.undirected)[members]
         for edges in (example.edges, pd.concat([example.edges, found.recommendations]))
     )
-    return figures(before, after) | {"ratio": after.sum() / members.mean()}
+    return figures(before, after) | {
+        "ratio": after.sum() / members.mean(),
+        "links": len(found.recommendations),
+    }
 
 
 def skewed(size=2000):
@@ -62,6 +66,17 @@ def test_the_default_helps_the_members_whom_the_fewest_links_harm():
     assert broad["top_10_part"] < 0.2
 
 
+@pytest.mark.parametrize("undirected", [False, True])
+def test_the_default_budget_grows_until_most_members_gain(undirected):
+    network = Model(2000, 5, red_share=0.3, red_homophily=0.5, blue_homophily=0.8).grow(seed=1)
+    nodes = pd.DataFrame({"id": range(2000), "group": network.colours.astype(str)})
+    example = Example(network.edges().to_pandas(), nodes, undirected)
+    assert recomputed(example, top_k=100)["median_change"] < -0.001
+    found = recomputed(example)
+    assert found["members_gaining"] > 0.5
+    assert found["links"] == (200 if undirected else 400)
+
+
 @pytest.mark.parametrize(("name", "least"), [("blogs", 0.9), ("twitter", 0.8)])
 def test_most_members_of_real_groups_gain(published_graphs, name, least):
     found = recomputed(published(published_graphs, name), top_k="all")
@@ -72,11 +87,14 @@ def test_most_members_of_real_groups_gain(published_graphs, name, least):
 
 @pytest.mark.parametrize("name", ["blogs", "twitter", "deezer"])
 def test_the_median_member_gains_from_the_default_budget(published_graphs, name):
-    assert recomputed(published(published_graphs, name))["median_change"] > 0
+    found = recomputed(published(published_graphs, name))
+    assert found["median_change"] > 0
+    assert found["links"] == 100
 
 
 @pytest.mark.parametrize("undirected", [False, True])
-def test_blocks_and_stages_change_no_link(undirected):
+def test_blocks_and_stages_change_no_link(undirected, monkeypatch):
+    monkeypatch.setattr("fairspark.links.scoring.broad._TARGETS", 10)  # as on a large graph
     example = random_graph(3, 300, density=4, unlabelled=True, undirected=undirected)
     one, three = (
         example.run("recommend", phi=0.6, top_k=10, tolerance=1e-9, **how).recommendations

@@ -95,6 +95,15 @@ def test_an_exact_search_stays_exact_when_few_columns_fit(action, monkeypatch):
     assert found.summary["recommendations"]["search_exact"] is True
 
 
+def test_estimates_find_the_extreme_undirected_edges_with_few_solves():
+    graph = random_graph(3, 150, density=2, undirected=True)
+    dense = graph.dense
+    gains = sorted(dense.gain("a", i, remove=j) for i, j in np.argwhere(np.triu(dense.weights)))
+    found = graph.run("recommend", blocks=2, top_k=0, edge_effects=3)
+    assert list(found.tables["edge_effects"]["gain"]) == pytest.approx(gains[:-4:-1] + gains[2::-1])
+    assert len(found.summary["solves"]) < 12
+
+
 def test_an_exact_search_past_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr(exact, "MAX_SOURCES", 10)
     with pytest.raises(InputError, match="at most 10 sources"):

@@ -9,20 +9,19 @@ from hypothesis import strategies as st
 
 from fairspark.engine.array import compute, map_blocks
 from fairspark.links import arrays
-from fairspark.links.candidates import paths
-from fairspark.links.candidates.paths import Neighbours, most_similar, random_targets
+from fairspark.links.candidates.neighbours import Neighbours, tickets_from
 from fairspark.links.edits import new_edits
+from fairspark.links.scoring import similarity
 from fairspark.links.scoring.acceptance import features
-from fairspark.links.scoring.similarity import AdamicAdar, Jaccard, overlaps, tickets_from
+from fairspark.links.scoring.similarity import RECOMMENDERS
 from tests.graphs import blocks, graphs, random_graph
 from tests.links.running import allowed_pairs, call, example_of, frame, plain_graph
 
-adamic_adar, jaccard = AdamicAdar.index, Jaccard.index
 
-
-def similar(index, width):
-    def run(limits, _):
-        return frame(limits.graph, most_similar(Neighbours.of(limits.graph), limits, index, width))
+def similar(name, width):
+    def run(limits, start):
+        scorer = RECOMMENDERS[name](start, Neighbours.of(limits.graph), limits)
+        return frame(limits.graph, scorer.best(limits, width)).query("score > 0")
 
     return run
 
@@ -38,8 +37,9 @@ def test_overlaps_agree_with_networkx(example, blocks, batch):
         edits = map_blocks(
             lambda own: new_edits(own.repeat(dense.n), np.tile(keys, len(own))), graph.keys
         )
-        columns = features(neighbours, edits)
-        found = frame(graph, edits, overlaps(neighbours, edits))
+        overlap = neighbours.overlaps(edits)
+        columns = features(neighbours, edits) | vars(overlap)
+        found = frame(graph, edits)
         return found.assign(**dict(zip(columns, compute(*columns.values()), strict=True)))
 
     with mock.patch.object(arrays, "BATCH", batch):
@@ -50,8 +50,8 @@ def test_overlaps_agree_with_networkx(example, blocks, batch):
     assert len(set(pairs)) == dense.n * (dense.n - 1)
     assert list(found["common"]) == [len(nx.common_neighbors(graph, *pair)) for pair in pairs]
     for ours, theirs in (
-        (adamic_adar(found), nx.adamic_adar_index),
-        (jaccard(found), nx.jaccard_coefficient),
+        (found["adamic_adar"], nx.adamic_adar_index),
+        (found["jaccard"], nx.jaccard_coefficient),
         (found["degree"] * found["other_degree"], nx.preferential_attachment),
     ):
         np.testing.assert_allclose(ours, [score for *_, score in theirs(graph, pairs)])
@@ -66,7 +66,7 @@ def test_the_search_finds_each_sources_most_similar(example, blocks, by_jaccard,
     dense = example.dense
     graph, allowed = plain_graph(dense), allowed_pairs(example, 2)
     ours, theirs = (
-        (jaccard, nx.jaccard_coefficient) if by_jaccard else (adamic_adar, nx.adamic_adar_index)
+        ("jaccard", nx.jaccard_coefficient) if by_jaccard else ("adamic-adar", nx.adamic_adar_index)
     )
     expected = set()
     for i in graph:
@@ -78,16 +78,17 @@ def test_the_search_finds_each_sources_most_similar(example, blocks, by_jaccard,
     assert set(zip(found["src"], found["dst"], strict=True)) == expected
 
 
-def test_a_hubs_followers_are_not_all_paired_and_close_friends_are_still_found(monkeypatch):
+def test_a_hubs_followers_do_not_crowd_out_a_close_friend(monkeypatch):
     graph = nx.star_graph(3000)
-    graph.add_edges_from([(2900, 2950), (2950, 2999)])
-    monkeypatch.setattr(paths, "_PATHS", 100_000)
+    graph.add_edges_from(
+        [(2901, 2950), (2950, 2999), *zip(range(1, 2000, 2), range(2, 2000, 2), strict=False)]
+    )
+    monkeypatch.setattr(similarity, "_LOOK_UPS", 0)
     one, three = (
-        call(similar(adamic_adar, 3000), example_of(graph, True), blocks=blocks)[["src", "dst"]]
+        call(similar("adamic-adar", 1), example_of(graph, True), blocks=blocks)[["src", "dst"]]
         for blocks in (1, 3)
     )
-    assert one.groupby("src").size().max() == 32
-    assert one.query("src == 2900")["dst"].iloc[0] == 2999
+    assert one.query("src == 2901")["dst"].iloc[0] == 2999
     assert set(one.itertuples(index=False)) == set(three.itertuples(index=False))
 
 
@@ -102,7 +103,7 @@ def test_random_pairs_lie_within_the_hops_and_follow_each_path_alike(hops):
             map_blocks(np.repeat, graph.keys, draws),
             tickets_from(graph.order << 31, draws),
         )
-        targets = random_targets(Neighbours.of(graph), sources, tickets, hops, 0)
+        targets = Neighbours.of(graph).random_targets(sources, tickets, hops, 0)
         return frame(graph, map_blocks(new_edits, sources, targets))
 
     found, counts = call(run, example, blocks=3), np.zeros((dense.n, dense.n))

@@ -40,8 +40,8 @@ def test_a_value_is_read_as_if_it_had_been_typed(name, given, read):
     [
         ({"phi": 1}, "--phi is '1': give a number that is above 0 and below 1."),
         ({"fail_below": "inf"}, "--fail-below is 'inf': give a number that is above 0."),
-        ({"top_k": 2.5}, "--top-k is '2.5': give a whole number or 'all'."),
-        ({"top_k": True}, "--top-k is 'true': give a whole number or 'all'."),
+        ({"top_k": 2.5}, "--top-k is '2.5': give a whole number or 'auto' or 'all'."),
+        ({"top_k": True}, "--top-k is 'true': give a whole number or 'auto' or 'all'."),
         ({"bad_rows": "skip"}, "--bad-rows is 'skip': give 'stop' or 'drop'."),
         ({"run_date": "5/1/26"}, "--run-date is '5/1/26': give a date, as YYYY-MM-DD."),
         ({"protected": ["F"]}, "--protected cannot be a list: give text."),

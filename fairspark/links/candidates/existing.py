@@ -3,8 +3,10 @@
 import numpy as np
 
 from fairspark.engine.array import Array, map_blocks
-from fairspark.engine.lookup import pull
+from fairspark.engine.lookup import fetch, pull
+from fairspark.engine.sorting import descending
 from fairspark.graph.edges import BlockMatrix
+from fairspark.graph.graph import Graph
 from fairspark.links.arrays import leading, ranges
 from fairspark.links.edits import Edits, new_edits, updated, weights_at
 from fairspark.links.limits import Limits
@@ -16,11 +18,12 @@ def removals(limits: Limits) -> Edits:
     return limits.allowed(found, "old")
 
 
-def rewirings(additions: Edits, removals: Edits, worst_first: Array) -> Edits:
+def rewirings(graph: Graph, additions: Edits, removals: Edits, harm: Array) -> Edits:
     """Pair each source's additions with the edges that it could do best to move there.
 
-    `worst_first` has a code for each removal, by which the least valuable target comes first.
+    `harm` says how bad the target of each of the removals is.
     """
+    worst_first = map_blocks(descending, harm, fetch(removals["old"], graph.order))
     return map_blocks(_paired, additions, removals, worst_first)
 
 

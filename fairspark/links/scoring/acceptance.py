@@ -14,12 +14,12 @@ from fairspark.engine.array import Array, compute, map_blocks
 from fairspark.engine.lookup import fetch
 from fairspark.errors import InputError
 from fairspark.graph.graph import Graph
-from fairspark.links.arrays import hashed, leading, pair_codes, together
-from fairspark.links.candidates.paths import Neighbours, most_similar, random_targets
-from fairspark.links.edits import Edits, distinct, new_edits, places_of, reverses, with_fields
+from fairspark.links.arrays import hashed, leading, pair_codes
+from fairspark.links.candidates.neighbours import Neighbours, tickets_from
+from fairspark.links.edits import Edits, new_edits, places_of, reverses, with_fields
 from fairspark.links.limits import Limits
 from fairspark.links.scoring.scorer import Scorer, foremost
-from fairspark.links.scoring.similarity import AdamicAdar, Jaccard, overlaps, tickets_from
+from fairspark.links.scoring.similarity import widely
 from fairspark.results.sections.links import AcceptanceModel
 from fairspark.settings.links import Links
 
@@ -28,44 +28,23 @@ _HIDDEN_PART, _MOST_HIDDEN = 0.1, 50_000
 _TEST_PART = 0.25
 _DRAWS = 8  # tries at a non-edge for each hidden edge
 _FIRST_SOURCES = 5000  # that get a shortlist, beyond eight for each edge wanted
-_ALTERNATIVES = 500_000  # of one kind, for all sources together
 
 
 class TooFewExamplesError(InputError):
     pass
 
 
-class Acceptance(Scorer):
-    """Another scorer's scores, with the model's probabilities."""
-
-    def __init__(self, model: AcceptanceModel, neighbours: Neighbours, gains: Scorer) -> None:
-        self.model, self.neighbours, self.gains = model, neighbours, gains
-        self.promise = gains.promise
-
-    def search(self, limits: Limits, width: int) -> Edits:
-        """The targets that gain most, and those that are likely: similar nodes and followers."""
-        found = [self.gains.search(limits, width)]
-        if limits.settings.hops != 1:
-            found.append(most_similar(self.neighbours, limits, AdamicAdar.index, 2 * width))
-        if limits.settings.hops != 1 and not limits.graph.undirected:
-            followers = replace(limits, settings=replace(limits.settings, hops=1))
-            found.append(self.gains.search(followers, width))
-        return map_blocks(distinct, together(*found))
-
-    def scored(self, edits: Edits) -> Edits:
-        return self.gains.scored(with_probabilities(self.model, self.neighbours, edits))
-
-    def listed(self, limits: Limits) -> Limits:
-        """The limits with a list of candidates that have probabilities, to serve every round."""
-        settings, promising = limits.settings, limits.only(self.promise > -np.inf)
-        quota = settings.per_source
-        if settings.top_k != "all" and limits.listed is None:
-            quota, count = min(quota, max(1, settings.top_k)), 8 * settings.top_k + _FIRST_SOURCES
-            promising = promising.only(foremost(promising, self.promise, count)[0])
-        spare = _ALTERNATIVES // max(1, int(np.count_nonzero(promising.sources)))
-        width = quota + min(spare, 256 if settings.per_target else 32)
-        listed = self.scored(self.candidates(promising, width))
-        return replace(limits, listed=listed, has_probabilities=True)
+def with_likely_candidates(limits: Limits, model: AcceptanceModel, scorer: Scorer) -> Limits:
+    """With a list of candidates that have the model's probabilities, to serve every round."""
+    settings, neighbours, listed = limits.settings, Neighbours.of(limits.graph), limits.listed
+    if listed is None:
+        count = min(8 * settings.budget + _FIRST_SOURCES, limits.graph.node_count)
+        promising = limits.only(
+            foremost(limits.graph, limits.sources, scorer.promise(), int(count))
+        )
+        listed = widely(scorer.search, neighbours, promising, settings.per_source)
+    listed = with_probabilities(model, neighbours, listed)
+    return replace(limits, listed=listed, has_probabilities=True)
 
 
 def with_probabilities(model: AcceptanceModel, neighbours: Neighbours, edits: Edits) -> Edits:
@@ -76,12 +55,12 @@ def with_probabilities(model: AcceptanceModel, neighbours: Neighbours, edits: Ed
 
 def features(neighbours: Neighbours, edits: Edits) -> dict[str, Array]:
     """Those of an undirected pair are the same from both ends."""
-    overlap = overlaps(neighbours, edits)
-    source, target = np.log1p(overlap["degree"]), np.log1p(overlap["other_degree"])
+    overlap = neighbours.overlaps(edits)
+    source, target = np.log1p(overlap.degree), np.log1p(overlap.other_degree)
     shared = {
-        "log_common_neighbours": np.log1p(overlap["common"]),
-        "log_adamic_adar": np.log1p(overlap["adamic_adar"]),
-        "jaccard": Jaccard.index(overlap),
+        "log_common_neighbours": np.log1p(overlap.common),
+        "log_adamic_adar": np.log1p(overlap.adamic_adar),
+        "jaccard": overlap.jaccard,
     }
     if neighbours.graph.undirected:
         lower, higher = np.minimum(source, target), np.maximum(source, target)
@@ -178,7 +157,7 @@ def _examples(
     """The features' names, and in random order their values for an edge and for its non-edge."""
     graph, sources = neighbours.graph, map_blocks(np.repeat, hidden["src"], _DRAWS)
     draws = tickets_from(tickets, _DRAWS)
-    drawn = map_blocks(new_edits, sources, random_targets(neighbours, sources, draws, hops, seed))
+    drawn = map_blocks(new_edits, sources, neighbours.random_targets(sources, draws, hops, seed))
     edges, others = features(neighbours, hidden), features(neighbours, drawn)
     usable = (places_of(graph, graph.edges, sources, drawn["new"]) < 0) & (sources != drawn["new"])
     if hops != "any":

@@ -6,7 +6,6 @@ link only to each other. That takes it from everyone else, the rest of the group
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -14,17 +13,18 @@ from fairspark.engine.array import Array, all_reduce, compute, map_blocks
 from fairspark.engine.lookup import at_own, fetch
 from fairspark.links.arrays import together
 from fairspark.links.candidates.nearby import best_nearby
-from fairspark.links.edits import Edits, with_fields
-from fairspark.links.gainers import who_gains
+from fairspark.links.edits import Edits, scatter, updated, with_fields
 from fairspark.links.limits import Limits
 from fairspark.links.scoring.exact import Exact
 from fairspark.links.scoring.first_order import FirstOrder
-from fairspark.links.scoring.scorer import Shortlist
-from fairspark.links.state import Problem, State
+from fairspark.links.scoring.scorer import Shortlist, foremost
+from fairspark.links.state import State
+from fairspark.settings.links import Links
 
 _LIFT = 1.5
 _BREADTH = 3  # how strongly the first round prefers breadth
 _PASSES = 5  # the values only order the candidates, so they need not converge
+_TARGETS = 30_000  # the most valuable that a search passes around, and 64 more for each source
 _SMALLEST, _TIERS = 1 / 16, 40  # tier t holds flows up to 2^t / 16 of the average score
 
 
@@ -32,15 +32,15 @@ class ByOtherValues(FirstOrder):
     """An edit must raise the share, but scores its gain in the values of `aim`."""
 
     def scored(self, edits: Edits) -> Edits:
-        weights = self.weights_of(edits)
-        gains, scores = (self.gains(edits, weights, nodes) for nodes in (self.nodes, self.aim))
-        scores = np.where(gains > 0, scores * self.chances(edits), 0.0)
-        return with_fields(edits, weight=weights, gain=gains, score=scores)
+        gains = self.gains(edits, self.nodes)
+        scores = np.where(gains > 0, self.gains(edits, self.aim), 0.0)
+        return with_fields(self.with_gains(edits, scores), gain=gains)
 
     def finished(self, chosen: np.ndarray) -> np.ndarray:
-        if self.settings.gains == "exact":
-            return Exact(self.problem, self.state).with_exact_gains(chosen)
-        return chosen
+        if self.settings.gains != "exact" or not len(chosen):
+            return chosen
+        edits = scatter(self.graph, updated(chosen, rank=np.arange(len(chosen))))
+        return np.sort(compute(Exact(self.state, self.settings).exactly(edits))[0], order="rank")
 
 
 class Broad(ByOtherValues):
@@ -55,12 +55,11 @@ class Broad(ByOtherValues):
       when no other is left, and the median member has gained more than the group still lacks.
     """
 
-    has_rivals = True
     first_sources = 0
 
-    def __init__(self, problem: Problem, state: State, start: State) -> None:
-        super().__init__(problem, state)
-        self.start, self.is_bound = start, False
+    def __init__(self, state: State, settings: Links, start: State) -> None:
+        super().__init__(state, settings)
+        self.start, self.is_bound, problem = start, False, state.problem
         gamma, count = problem.jump_probability, problem.graph.node_count
         members = problem.targets.groups.codes == problem.targets.protected
         weights = (members / (count * state.pagerank))[:, None]
@@ -69,7 +68,7 @@ class Broad(ByOtherValues):
         values = state.masses[:, :1] * (mean_weight / (state.share * state.labelled_mass))
         for _ in range(_PASSES):
             values = gamma * weights + state.edited.walk.backward(values)
-        self.aim = self.nodes_with(values[:, 0])
+        self.aim = self.nodes_with(values)
         lift = _LIFT * problem.targets.phi / start.share
         self.headroom = lift * start.pagerank - state.pagerank
         # A source is searched among the targets that have room for the largest flow of its tier.
@@ -77,33 +76,32 @@ class Broad(ByOtherValues):
         self.tiers = np.ceil(np.log2(np.maximum(flows / unit, 1))).astype(np.int8)
         self.target_tiers = np.floor(np.log2(np.maximum(self.headroom / unit, 0.5))).astype(np.int8)
 
-    @cached_property
-    def promise(self) -> Array:  # type: ignore[override]
+    def highest_values(self) -> Array:
         if self.settings.action == "remove":
-            return self.promise_within()
+            return super().highest_values()
         by_tier = all_reduce(map_blocks(_highest, self.target_tiers, self.aim["value"]), np.maximum)
-        return self.promise_within(by_tier[self.tiers])
+        return by_tier[self.tiers]
 
     def shortlists(self, limits: Limits, wanted: int, quota: int) -> Iterator[Shortlist]:
         sinks, found = self.state.edited.out_links[0] == 0, 0
-        for edits, ceiling in super().shortlists(limits.only(~sinks), wanted, quota):
-            found += len(edits)
-            yield Shortlist(edits, ceiling if found else np.inf)
-        if not found and self._can_afford_sinks():
+        for shortlist in super().shortlists(limits.only(~sinks), wanted, quota):
+            found += len(shortlist.edits)
+            yield shortlist
+        lacking = self.state.problem.targets.phi / self.state.share - 1
+        if not found and (self.state.gainers.median_change or 0) > lacking:
             yield from super().shortlists(limits.only(sinks), wanted, quota)
 
-    def _can_afford_sinks(self) -> bool:
-        targets = self.problem.targets
-        median = who_gains(targets, self.start.pagerank, self.state.pagerank).median_change
-        return (median or 0) > targets.phi / self.state.share - 1
-
     def search(self, limits: Limits, width: int) -> Edits:
+        values = self.aim["value"]
         (sizes,) = compute(np.bincount(self.tiers[limits.sources], None, _TIERS))
 
         def of_tier(tier: int) -> Edits:
-            within = replace(limits, targets=limits.targets & (self.target_tiers >= tier))
-            sources = within.only(self.tiers == tier)
-            return best_nearby(sources, self.aim["value"], width, widen=False)
+            targets, count = (
+                limits.targets & (self.target_tiers >= tier),
+                _TARGETS + 64 * sizes[tier],
+            )
+            within = replace(limits, targets=foremost(self.graph, targets, values, int(count)))
+            return best_nearby(within.only(self.tiers == tier), values, width, widen=False)
 
         tiers = np.flatnonzero(sizes).tolist() or [0]
         return together(*limits.graph.blocks.map_concurrently(of_tier, tiers))
@@ -113,7 +111,7 @@ class Broad(ByOtherValues):
         if self.settings.action != "remove":
             src, weights = at_own(self.nodes, edits["src"]), edits["weight"]
             moved = weights / (src["weight"] + weights * (self.settings.action == "add"))
-            flows = (1 - self.problem.jump_probability) * src["pagerank"] * moved
+            flows = (1 - self.state.problem.jump_probability) * src["pagerank"] * moved
             lifts = flows / np.maximum(fetch(edits["new"], self.headroom), flows / 2)
         scores = np.where(lifts <= 1, edits["score"], 0.0)
         if self.settings.action == "add" and self.state is self.start:
@@ -127,7 +125,7 @@ class Broad(ByOtherValues):
         gained, but in the first every such loss leaves somebody worse off.
         """
         degrees = self.state.edited.out_links[0]
-        reach = np.where(degrees > 0, degrees, self.problem.graph.node_count)
+        reach = np.where(degrees > 0, degrees, self.graph.node_count)
         gaining = fetch(additions["new"], reach)
         return (gaining / (gaining + at_own(degrees, additions["src"]) + 1)) ** _BREADTH
 
@@ -139,8 +137,9 @@ class BroadUndirected(ByOtherValues):
     take their gain from all other members, who gain only if the edge also brings mass their way.
     """
 
-    def __init__(self, problem: Problem, state: State) -> None:
-        super().__init__(problem, state)
+    def __init__(self, state: State, settings: Links, start: State) -> None:
+        super().__init__(state, settings)
+        problem = state.problem
         members = problem.targets.groups.codes == problem.targets.protected
         own = problem.jump_probability * members
         self.aim = with_fields(self.nodes, value=self.nodes["value"] - own / 2)

@@ -16,19 +16,19 @@ import numpy as np
 
 from fairspark.engine.array import Array, map_blocks
 from fairspark.engine.lookup import at_own, fetch
-from fairspark.engine.sorting import descending
+from fairspark.engine.solver import Columns
 from fairspark.graph.edges import BlockMatrix
-from fairspark.links.arrays import together
 from fairspark.links.candidates.existing import removals, rewirings
 from fairspark.links.candidates.nearby import best_nearby
-from fairspark.links.edits import ENDS, Edits, distinct, with_fields
+from fairspark.links.edits import ENDS, Edits, union, with_fields
 from fairspark.links.limits import Limits
 from fairspark.links.scoring.scorer import Scorer
-from fairspark.links.state import DOMINANT, Problem, State
+from fairspark.links.state import DOMINANT, State
+from fairspark.settings.links import Links
 
 NOISE = 1e-12  # values that differ by less are equal
 
-# What a gain depends on, at each node that the edit touches.
+# What a shift depends on, at each node that the edit touches.
 NODE = np.dtype(
     [
         ("pagerank", float),
@@ -43,28 +43,25 @@ NODE = np.dtype(
 class FirstOrder(Scorer):
     """An edit scores its gain, times the probability that it is accepted."""
 
-    def __init__(self, problem: Problem, state: State, signs: Array | None = None) -> None:
+    def __init__(self, state: State, settings: Links, signs: Array | None = None) -> None:
         """A source whose sign is -1 tries to lower the share."""
-        self.problem, self.state, self.settings = problem, state, problem.settings
-        self.signs = problem.graph.full(1) if signs is None else signs
+        super().__init__(state)
+        self.settings = settings
+        self.signs = self.graph.full(1) if signs is None else signs
         self.directions = (1,) if signs is None else (1, -1)
-        self.is_bound = not problem.graph.undirected  # the other end's row escapes the promise
-        self.scale = problem.kappa / state.labelled_mass
-        self.nodes = self.aim = self.nodes_with(state.values)
+        self.is_bound = not self.graph.undirected  # the other end's row escapes the promise
+        self.scale = state.problem.kappa / state.labelled_mass
+        self.nodes = self.nodes_with(state.values[:, None])
+        self.aim = self.nodes  # the values that edits are chosen by, which a subclass may replace
 
-    def nodes_with(self, values: Array) -> Array:
-        """A NODE for each node."""
-        means = [mean[:, 0] for mean in self.means_of(values[:, None])]
-        columns = [self.state.pagerank, self.state.edited.out_links[1], values, *means]
-        return map_blocks(lambda rows: rows.view(NODE)[:, 0], np.column_stack(columns))
-
-    def means_of(self, columns: Array) -> tuple[Array, Array]:
-        """The row's mean and the rest's. Additions do not need the second."""
+    def nodes_with(self, columns: Columns) -> Array:
+        """A NODE for each node and each column of values, node by node."""
         edited = self.state.edited
-        means = edited.row_means(columns)
-        if self.settings.action == "add":
-            return means, means
-        return means, edited.without_dominant.row_means(columns)
+        means = rest_means = edited.row_means(columns)
+        if self.settings.action != "add":
+            rest_means = edited.without_dominant.row_means(columns)
+        own = self.state.pagerank[:, None], edited.out_links[1][:, None]
+        return map_blocks(_nodes, *own, columns, means, rest_means)
 
     @cached_property
     def moved(self) -> Array:
@@ -72,24 +69,22 @@ class FirstOrder(Scorer):
         degrees, weights = self.state.edited.out_links
         if self.settings.action == "add":
             return 1 / (degrees + 1)
-        heaviest = map_blocks(_heaviest, self.problem.graph.edges.matrix)
+        heaviest = map_blocks(_heaviest, self.graph.edges.matrix)
         return np.minimum(heaviest, weights) / np.where(degrees > 0, weights, 1)
 
-    @cached_property
-    def promise(self) -> Array:  # type: ignore[override]
-        return self.promise_within()
-
-    def promise_within(self, highest: Array | None = None) -> Array:
-        """The score if probability moved to the best value that a target can have."""
-        lowest = self.aim["value"].min(initial=np.inf)
-        highest = self.aim["value"].max(initial=-np.inf) if highest is None else highest
+    def promise(self) -> Array:
+        """The score if probability moved to the highest value that a target can have."""
+        lowest, highest = self.aim["value"].min(initial=np.inf), self.highest_values()
         mean, reach = self.aim["row_mean"], highest - lowest
         if self.settings.action == "add":
             reach = np.where(self.signs > 0, highest - mean, mean - lowest)
         promise = self.scale * self.state.pagerank * self.moved * reach
-        if self.problem.graph.undirected:  # an estimate, which must leave no source out
+        if self.graph.undirected:  # an estimate, which must leave no source out
             promise = np.maximum(promise + self.scale * self.signs * self.own_part, NOISE)
         return promise
+
+    def highest_values(self) -> Array:
+        return self.aim["value"].max(initial=-np.inf)
 
     @cached_property
     def own_part(self) -> Array:
@@ -98,13 +93,12 @@ class FirstOrder(Scorer):
 
     def search(self, limits: Limits, width: int) -> Edits:
         """For a given source, the gain rises with the target's value."""
-        preferences = [self.aim["value"], *([self.own_part] if limits.graph.undirected else [])]
-        found = [
+        preferences = [self.aim["value"], *([self.own_part] if self.graph.undirected else [])]
+        return union(
             best_nearby(limits.only(self.signs == sign), sign * preference, width)
             for sign in self.directions
             for preference in preferences
-        ]
-        return found[0] if len(found) == 1 else map_blocks(distinct, together(*found))
+        )
 
     def candidates(self, limits: Limits, width: int) -> Edits:
         if self.settings.action == "add":
@@ -113,36 +107,52 @@ class FirstOrder(Scorer):
         if self.settings.action == "remove":
             return old
         harm = -at_own(self.signs, old["src"]) * fetch(old["old"], self.aim["value"])
-        worst_first = map_blocks(descending, harm, fetch(old["old"], limits.graph.order))
-        return rewirings(super().candidates(limits, width), old, worst_first)
+        return rewirings(self.graph, super().candidates(limits, width), old, harm)
 
     def scored(self, edits: Edits) -> Edits:
-        weights = self.weights_of(edits)
-        gains = self.gains(edits, weights, self.nodes)
-        scores = gains * at_own(self.signs, edits["src"]) * self.chances(edits)
-        return with_fields(edits, weight=weights, gain=gains, score=scores)
+        return self.with_gains(edits, self.gains(edits, self.nodes))
 
-    def weights_of(self, edits: Edits) -> Array:
-        if self.settings.action != "add":
-            return edits["weight"]
-        return at_own(self.state.edited.new_weights, edits["src"])
+    def with_gains(self, edits: Edits, gains: Array) -> Edits:
+        chances = 1.0 if self.settings.acceptance == "ignore" else edits["probability"]
+        scores = gains * at_own(self.signs, edits["src"]) * chances
+        return with_fields(edits, gain=gains, score=scores)
 
-    def chances(self, edits: Edits) -> Array | float:
-        return 1.0 if self.settings.acceptance == "ignore" else edits["probability"]
+    def gains(self, edits: Edits, nodes: Array) -> Array:
+        return self.scale * net_shift(*self.shifts(edits, nodes))
 
-    def gains(self, edits: Edits, weights: Array, nodes: Array) -> Array:
-        ends, undirected = ENDS[self.settings.action], self.problem.graph.undirected
+    def shifts(self, edits: Edits, nodes: Array) -> tuple[Array, Array]:
+        """The PageRank and the shift of the rows that each edit changes, with a column for each."""
+        ends = ENDS[self.settings.action]
         found = [at_own(nodes, edits["src"]), *(fetch(edits[end], nodes) for end in ends[1:])]
-
-        def net(weights: np.ndarray, loops: np.ndarray, *found: np.ndarray) -> np.ndarray:
-            shifts = row_shifts(weights, loops, dict(zip(ends, found, strict=True)), undirected)
-            return net_shift(np.array([end["pagerank"] for end in found[: len(shifts)]]), shifts)
-
-        return self.scale * map_blocks(net, weights, edits["src"] == edits["old"], *found)
+        both = map_blocks(_shifts, edits, ends, self.graph.undirected, *found)
+        return both[0], both[1]
 
 
-def row_shift(
-    row: np.ndarray, weight: np.ndarray, new: np.ndarray | None, old: np.ndarray | None
+def net_shift(pageranks: Array, shifts: Array) -> Array:
+    """The sum of the changed rows' shifts, by their PageRank. Rows that cancel give exactly 0."""
+    net = (pageranks * shifts).sum(axis=1)
+    return np.where(abs(net) > NOISE * pageranks.min(axis=1), net, 0)
+
+
+def _shifts(
+    edits: np.ndarray, ends: tuple[str, ...], undirected: bool, src: np.ndarray, *others: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the NODE at each of the edits' ends."""
+    weights, targets = edits["weight"], dict(zip(ends[1:], others, strict=True))
+    shifts = [_row_shift(src, weights, **{end: node["value"] for end, node in targets.items()})]
+    if undirected:  # the other end gains or loses the source too, unless the edge is a self-loop
+        for end, node in targets.items():
+            shift = _row_shift(node, weights, **{end: src["value"]})
+            shifts.append(shift * (edits[end] != edits["src"]))
+    pageranks = [node["pagerank"] for node in (src, *others)[: len(shifts)]]
+    return np.transpose(pageranks), np.transpose(shifts)
+
+
+def _row_shift(
+    row: np.ndarray,
+    weight: np.ndarray,
+    new: np.ndarray | None = None,
+    old: np.ndarray | None = None,
 ) -> np.ndarray:
     """δ·q for a row that gains an edge to the value `new`, loses one to `old`, or both."""
     mean, whole = row["row_mean"], row["weight"]
@@ -157,26 +167,8 @@ def row_shift(
     return np.where(abs(shift) > NOISE, shift, 0)
 
 
-def row_shifts(
-    weights: np.ndarray, loops: np.ndarray, ends: dict[str, np.ndarray], undirected: bool
-) -> np.ndarray:
-    """The shift of each row that the edits change, from the NODE at each of their ends.
-
-    `loops` marks the edits that remove a self-loop, whose two ends are one row.
-    """
-    values = {name: nodes["value"] for name, nodes in ends.items()}
-    shifts = [row_shift(ends["src"], weights, values.get("new"), values.get("old"))]
-    if undirected and "new" in ends:
-        shifts.append(row_shift(ends["new"], weights, values["src"], None))
-    if undirected and "old" in ends:
-        shifts.append(row_shift(ends["old"], weights, None, values["src"]) * ~loops)
-    return np.array(shifts)
-
-
-def net_shift(pageranks: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    """The sum of the changed rows' shifts, by their PageRank. Rows that cancel give exactly 0."""
-    net = (pageranks * shifts).sum(axis=0)
-    return np.where(abs(net) > NOISE * pageranks.min(axis=0), net, 0)
+def _nodes(*fields: np.ndarray) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(*fields), axis=-1).ravel().view(NODE)
 
 
 def _heaviest(matrix: BlockMatrix) -> np.ndarray:

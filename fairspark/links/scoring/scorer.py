@@ -2,36 +2,44 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fairspark.engine.array import Array, map_blocks
+from fairspark.engine.array import Array, all_reduce, map_blocks
+from fairspark.engine.lookup import at_own
 from fairspark.engine.sorting import descending, smallest
+from fairspark.graph.graph import Graph
 from fairspark.links.arrays import first_of_each
 from fairspark.links.edits import Edits, with_fields
 from fairspark.links.limits import Limits
+from fairspark.links.state import State
 
 LONGEST_SHORTLIST = 100_000  # the most edits that come to the driver at once
+UNKNOWN = 1e-300  # stands for a ceiling where none is known: any edit that helps is above it
 
 _PAIRS = 200_000  # scored in one search, or one for every two nodes if that is more
-_SAMPLE = 10_000  # of the sources' promises, to tell where a batch of sources ends
-SOMETHING = 1e-300  # stands for a bound where none is known: it yields to any edit that helps
+_SAMPLE = 1000  # of some nodes' values, to tell where the foremost of them end
 
 
 class Shortlist(NamedTuple):
-    edits: np.ndarray  # on the driver
+    edits: np.ndarray  # on the driver, best first
     ceiling: float  # no edit of a later shortlist scores more
 
 
 class Scorer(ABC):
-    promise: Array  # for each source, about the best that it can score; minus infinity if nothing
     is_bound = False  # whether no edit scores more than its source's promise
     least = 0.0  # an edit must score more than this
     first_sources = 2000  # searched at first, beyond eight for each edit that is wanted
-    has_rivals = False  # whether, whatever the limits, one source can use up another's target
-    lists_all = False  # whether a shortlist must go on past the edits that are wanted
     search_exact: bool | None = None  # with exact gains: whether no better edit can be missed
+
+    def __init__(self, state: State) -> None:
+        self.state, self.graph = state, state.problem.graph
+
+    @abstractmethod
+    def promise(self) -> Array:
+        """For each source, about the best that it can score."""
 
     @abstractmethod
     def search(self, limits: Limits, width: int) -> Edits:
@@ -42,9 +50,13 @@ class Scorer(ABC):
         """The same edits, with their scores and whatever else the scorer knows of them."""
 
     def candidates(self, limits: Limits, width: int) -> Edits:
-        if limits.listed is None:
-            return self.search(limits, width)
-        return limits.allowed(limits.listed, "new")
+        listed = limits.listed
+        new = self.search(limits, width) if listed is None else limits.allowed(listed, "new")
+        return with_fields(new, weight=at_own(self.state.edited.new_weights, new["src"]))
+
+    def finished(self, chosen: np.ndarray) -> np.ndarray:
+        """A round's edits, with what was too costly to work out for every candidate."""
+        return chosen
 
     def best(self, limits: Limits, width: int) -> Edits:
         """Each source's `width` best edits, best first, with ties in order of the target's id."""
@@ -52,63 +64,59 @@ class Scorer(ABC):
         edits = with_fields(self.scored(edits), **limits.annotations(edits))
         return map_blocks(best_per_source, edits[edits["score"] > self.least], width)
 
-    def finished(self, chosen: np.ndarray) -> np.ndarray:
-        """A round's edits, with what was too costly to work out for every candidate."""
-        return chosen
-
-    def competes(self, limits: Limits) -> bool:
-        """Whether sources can be after the same node, and so need alternatives."""
-        return self.has_rivals or limits.graph.undirected or limits.settings.per_target is not None
-
     def shortlists(self, limits: Limits, wanted: int, quota: int) -> Iterator[Shortlist]:
         """The best edits of ever more sources, the most promising first.
 
         The caller wants so many edits in all, and at most `quota` of one source. It stops asking
         when what it has cannot be beaten, so most sources are never searched.
         """
-        graph, count = limits.graph, 8 * min(wanted, 1000) + self.first_sources
+        graph, promise = limits.graph, self.promise()
+        count = 8 * min(wanted, 1000) + self.first_sources
         pairs = max(_PAIRS, graph.node_count // 2)
         existing = 0 if limits.settings.action == "add" else graph.edge_count // graph.node_count
         new = 0 if limits.settings.action == "remove" else quota
-        limits = limits.only(self.promise > self.least)
+        limits = limits.only(promise > self.least)
         while True:
             count = min(count, graph.node_count, max(1, pairs // (4 + new + existing)))
             spare = int(np.clip(pairs // count, 2, np.clip(wanted, 32, 256)))
-            width = quota + spare * self.competes(limits)
-            batch, ceiling = foremost(limits, self.promise, count)
-            length = LONGEST_SHORTLIST if self.lists_all else wanted * width
-            edits = gathered(self.best(limits.only(batch), width), length)
-            yield Shortlist(edits, ceiling if self.is_bound else min(ceiling, SOMETHING))
-            if ceiling == -np.inf:
+            width = quota + spare * limits.has_rivals
+            batch = foremost(graph, limits.sources, promise, count)
+            edits = gathered(self.best(limits.only(batch), width), wanted * width)
+            limits = limits.only(~batch)
+            rest = np.where(limits.sources, promise, -np.inf).max(initial=-np.inf)
+            yield Shortlist(edits, float(rest) if self.is_bound else UNKNOWN)
+            if not int(limits.sources.any()):
                 return
-            limits, count = limits.only(~batch), 8 * count
+            count *= 8
 
 
-def foremost(limits: Limits, promise: Array, count: int) -> tuple[Array, float]:
-    """About so many of the sources by falling promise, and the highest promise of the rest."""
-    graph = limits.graph
-    if count < graph.node_count:
-        stride = -(-count // _SAMPLE)
-        sample = limits.sources & (graph.order % stride == 0)
-        codes = map_blocks(descending, promise, graph.order)
-        rows = np.column_stack([promise[sample], graph.order[sample]])
-        found = smallest(codes[sample], rows, count // stride + 1)
-        if len(found) > count // stride:
-            next_promise, next_order = found[-1:].T
-            return codes < descending(next_promise, next_order.astype(int)), float(next_promise[0])
-    return limits.sources, -np.inf
+def foremost(graph: Graph, nodes: Array, values: Array, count: int) -> Array:
+    """Marks about so many of the marked nodes, by falling value."""
+    if count >= graph.node_count:
+        return nodes
+    stride = -(-count // _SAMPLE)
+    codes, lowest = map_blocks(descending, values, graph.order), partial(_lowest, count // stride)
+    sample = codes[nodes & (graph.order % stride == 0)]
+    return nodes & (codes <= all_reduce(map_blocks(lowest, sample), lowest)[-1])
 
 
-def gathered(edits: Edits, count: int) -> np.ndarray:
+def gathered(edits: Edits, count: int = LONGEST_SHORTLIST) -> np.ndarray:
     """The best of the edits, on the driver."""
     codes = map_blocks(descending, edits["score"], edits["src_order"])
     return smallest(codes, edits, min(count, LONGEST_SHORTLIST))
 
 
-def best_first(edits: np.ndarray) -> np.ndarray:
-    """By falling score, then by the ids of source and target."""
+def best_first(*parts: np.ndarray) -> np.ndarray:
+    """The edits by falling score, then by the ids of source and target."""
+    edits = np.concatenate(parts)
     return edits[np.lexsort((edits["dst_order"], descending(edits["score"], edits["src_order"])))]
 
 
 def best_per_source(edits: np.ndarray, width: int) -> np.ndarray:
     return edits[first_of_each(edits["src"], descending(edits["score"], edits["dst_order"]), width)]
+
+
+def _lowest(count: int, *parts: np.ndarray) -> np.ndarray:
+    """So many of the codes, with the highest of these last. A code past all others fills gaps."""
+    filler = np.full(count, np.iinfo(np.int64).max)
+    return np.partition(np.concatenate([*parts, filler]), count - 1)[:count]

@@ -12,9 +12,10 @@ from fairspark.links.arrays import together
 from fairspark.links.edits import NO_EDITS, NOBODY, Edits, scatter, targets_of, updated
 from fairspark.links.limits import Limits
 from fairspark.links.scoring.scorer import LONGEST_SHORTLIST, Scorer, best_first
-from fairspark.links.state import EditedGraph, Problem, State
+from fairspark.links.state import EditedGraph, State
 from fairspark.progress import log
 from fairspark.results.sections.links import Round
+from fairspark.settings.links import Links
 
 # A round is as long as its scores can be trusted: it moves the share by at most so much...
 _LARGEST_STEP = 0.02
@@ -45,14 +46,11 @@ class Pace(NamedTuple):
     quota: int = 1  # the most edits of one source
 
 
-def choose_in_rounds(
-    problem: Problem, limits: Limits, start: State, scorer_for: Callable[[State], Scorer]
-) -> Choice:
-    settings, graph = problem.settings, problem.graph
-    budget = math.inf if settings.top_k == "all" else settings.top_k
+def choose_in_rounds(limits: Limits, start: State, scorer_for: Callable[[State], Scorer]) -> Choice:
+    settings, graph, budget = limits.settings, limits.graph, limits.settings.budget
     choice, queue, setbacks = Choice(scatter(graph, NO_EDITS), start), NO_EDITS, 0
-    while choice.count < budget and not _at_target(problem, choice):
-        pace = _pace(problem, choice, budget - choice.count)
+    while choice.count < budget and not _at_target(settings, choice):
+        pace = _pace(settings, choice, budget - choice.count)
         if not (settings.score_once and len(queue)):
             left = limits.after(choice.edits) if choice.count else limits
             scorer = scorer_for(start if settings.score_once else choice.state)
@@ -63,16 +61,16 @@ def choose_in_rounds(
             choice.stopped = "candidates"
             break
         before, within = choice.state.share, np.count_nonzero(queue["gain"].cumsum() <= pace.step)
-        taken = _take(problem, choice, queue[: int(min(pace.size, max(1, within)))], budget)
+        taken = _take(settings, start, choice, queue[: int(min(pace.size, max(1, within)))])
         if not taken:
             limits, setbacks = limits.banning(scatter(graph, queue[:1])), setbacks + 1
         queue = queue[max(1, taken) :]
-        stalled = taken and abs(choice.state.share - before) < problem.solver.tolerance / 100
+        stalled = taken and abs(choice.state.share - before) < start.problem.solver.tolerance / 100
         exhausted = stalled and choice.count < budget and not settings.score_once
         if exhausted or setbacks > _MOST_SETBACKS:
             choice.stopped = "gains"
             break
-    if _at_target(problem, choice):
+    if _at_target(settings, choice):
         choice.stopped = "parity" if choice.count else "already"
     return choice
 
@@ -81,8 +79,7 @@ def best_edits(scorer: Scorer, limits: Limits, pace: Pace) -> np.ndarray:
     """The edits that would be taken from the best down, on the driver."""
     wanted, pool, queue = int(min(pace.size, LONGEST_SHORTLIST)), NO_EDITS, NO_EDITS
     for edits, ceiling in scorer.shortlists(limits, wanted, pace.quota):
-        pool = np.concatenate([pool, edits[edits["score"] > scorer.least]])
-        pool = best_first(pool)[:LONGEST_SHORTLIST]
+        pool = best_first(pool, edits[edits["score"] > scorer.least])[:LONGEST_SHORTLIST]
         queue, cutoff = _in_turn(pool, pace, limits.graph.undirected)
         if ceiling <= max(cutoff, scorer.least):
             break
@@ -120,14 +117,15 @@ def _in_turn(pool: np.ndarray, pace: Pace, undirected: bool) -> tuple[np.ndarray
     return pool[taken], pool["score"][-1] if len(pool) == LONGEST_SHORTLIST else -np.inf
 
 
-def _at_target(problem: Problem, choice: Choice) -> bool:
+def _at_target(settings: Links, choice: Choice) -> bool:
+    problem = choice.state.problem
     # Numerical error must not put a group that starts at its target below it.
     slack = 0 if choice.count else problem.solver.tolerance
-    return problem.settings.stops_at_target and choice.state.share >= problem.targets.phi - slack
+    return settings.stops_at_target and choice.state.share >= problem.targets.phi - slack
 
 
-def _pace(problem: Problem, choice: Choice, budget: float) -> Pace:
-    settings = problem.settings
+def _pace(settings: Links, choice: Choice, budget: float) -> Pace:
+    problem = choice.state.problem
     # A source places one edge a round, so early rounds leave room for the next ones of the best.
     turns = 1 if settings.score_once else min(settings.per_source, 8)
     size = float(np.ceil(budget / max(1, max(turns, settings.rounds) - len(choice.rounds))))
@@ -139,16 +137,16 @@ def _pace(problem: Problem, choice: Choice, budget: float) -> Pace:
     return Pace(size, step)
 
 
-def _take(problem: Problem, choice: Choice, head: np.ndarray, budget: float) -> int:
+def _take(settings: Links, start: State, choice: Choice, head: np.ndarray) -> int:
     """Take these edits, or fewer if they pass the target early or lower the share."""
-    settings, tolerance, count = problem.settings, problem.solver.tolerance, len(head)
+    problem, tolerance, count = start.problem, start.problem.solver.tolerance, len(head)
     to_target = settings.stops_at_target
     must_rise = to_target or (settings.objective == "maximize" and not settings.score_once)
     head = updated(head, rank=choice.count + np.arange(count), round=len(choice.rounds) + 1)
     while count:
         edits = together(choice.edits, scatter(problem.graph, head[:count]))
-        goes_on = not settings.score_once and choice.count + count < budget
-        after = choice.state.after(EditedGraph.by(problem, edits, settings.action), goes_on)
+        goes_on = not settings.score_once and choice.count + count < settings.budget
+        after = start.after(EditedGraph.by(problem, edits, settings.action), goes_on, choice.state)
         early = to_target and count > 1 and after.share > problem.targets.phi + tolerance / 10
         fell = must_rise and after.share < choice.state.share - tolerance
         if not early and not fell:

@@ -20,7 +20,7 @@ from fairspark.links.limits import Limits
 from fairspark.links.scoring.first_order import NOISE, FirstOrder
 from fairspark.links.scoring.scorer import best_per_source
 from fairspark.links.selection.greedy import Choice
-from fairspark.links.state import EditedGraph, Problem, State
+from fairspark.links.state import EditedGraph, State
 
 _MOST_ROUNDS = 100
 
@@ -35,13 +35,13 @@ def has_optimum(limits: Limits) -> bool:
     )
 
 
-def choose_optimum(problem: Problem, limits: Limits, start: State) -> Choice:
-    graph = problem.graph
+def choose_optimum(limits: Limits, start: State) -> Choice:
+    problem, graph, settings = start.problem, limits.graph, limits.settings
     choice = Choice(scatter(graph, NO_EDITS), start, stopped="optimum")
     for _ in range(_MOST_ROUNDS):
         # The new values on the original rows, of which each source chooses its edges afresh.
-        scorer = FirstOrder(problem, replace(choice.state, edited=start.edited))
-        edits = _with_steps(scorer, scorer.best(limits, problem.settings.per_source))
+        scorer = FirstOrder(replace(choice.state, edited=start.edited), settings)
+        edits = _with_steps(scorer, scorer.best(limits, settings.per_source))
         edits = edits[edits["score"] > NOISE]
         rows = edits["src"] // graph.blocks.count
         best = scorer.nodes["row_mean"] + map_blocks(np.bincount, rows, edits["score"], graph.sizes)
@@ -52,18 +52,17 @@ def choose_optimum(problem: Problem, limits: Limits, start: State) -> Choice:
         if scorer.scale * gap <= problem.solver.tolerance / 2:  # no choice can gain more than this
             break
         edited = EditedGraph.by(problem, edits, "add")
-        choice.advance(edits, choice.state.masses_after(edited), int(count))
+        choice.advance(edits, start.after(edited, near=choice.state), int(count))
     else:
         raise ConvergenceError(f"The per-source optimum did not settle in {_MOST_ROUNDS} rounds.")
     # With the first PageRank and the last values, the edges' gains add up to the whole gain.
-    edits = map_blocks(best_per_source, scorer.scored(choice.edits), problem.settings.per_source)
+    edits = map_blocks(best_per_source, scorer.scored(choice.edits), settings.per_source)
     edits = _with_steps(scorer, edits)
     gains = (
         edits["score"] * at_own(start.pagerank, edits["src"]) * problem.kappa / start.labelled_mass
     )
     ranks = Sorting(map_blocks(descending, gains, edits["src_order"]), stable=True).places()
     choice.edits = with_fields(edits, gain=gains, rank=ranks, round=len(choice.rounds))
-    choice.state = choice.state.after(choice.state.edited, with_masses=False)
     return choice
 
 

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairspark.results.declaration import Privacy, metric
-
-PUBLIC, PROTECTED = Privacy.PUBLIC, Privacy.PROTECTED
+from fairspark.results.declaration import PROTECTED, PUBLIC, metric
 
 # Where the bins of `change_histogram` meet. A bin includes its upper edge, so those who gain are
 # in the bins after 0.
