@@ -20,7 +20,7 @@ from fairspark.engine.program import Pieces
 from fairspark.errors import InputError
 from fairspark.graph.building import build
 from fairspark.graph.graph import Graph
-from fairspark.graph.side import SideTable, joined_rows, unknown_ids, with_keys
+from fairspark.graph.side import SideTable, with_keys
 from fairspark.graph.spellings import look_alikes, same_text, similar_text
 from fairspark.io.reading.checking import Tally
 from fairspark.results.sections.input import InputCounts
@@ -37,9 +37,10 @@ class Prepared:
 def prepare(inputs: Pieces, settings: GraphSettings, layouts: Mapping[str, SideTable]) -> Prepared:
     screening = inputs.pop(SCREENING, None)  # rows that were not read from a table have none
     graph = build(inputs.pop("edges"), inputs.pop("nodes", None), settings.undirected)
-    rows = {name: joined_rows(graph, inputs.pop(name), layouts[name]) for name in list(inputs)}
-    side_tables = {name: with_keys(graph, rows[name], layouts[name]) for name in rows}
-    parts = [Screening()] if screening is None else gather(screening)[0]
+    side_tables, unknown = {}, {}
+    for name in list(inputs):
+        side_tables[name], unknown[name] = with_keys(graph, inputs.pop(name), layouts[name])
+    parts = [Screening()] if screening is None else [own for (own,) in gather(screening)[0]]
     tallies = {
         name: sum((own.tallies[name] for own in parts), Tally()) for name in parts[0].tallies
     }
@@ -48,8 +49,8 @@ def prepare(inputs: Pieces, settings: GraphSettings, layouts: Mapping[str, SideT
     _refuse_empty(counts, tallies, settings)
     _refuse_other_size(parts[0].stated, counts, settings)
     if parts[0].has_text_ids and not settings.exact_ids:
-        strays = {name: unknown_ids(rows[name], side_tables[name], layouts[name]) for name in rows}
-        _refuse_look_alikes(graph, counts, strays)
+        unknown.pop("previous", None)  # the nodes of an earlier run may have left since
+        _refuse_look_alikes(graph, counts, unknown)
     return Prepared(graph, side_tables, counts)
 
 
@@ -75,8 +76,8 @@ def checked_counts(prepared: Prepared, graph: Graph, settings: GraphSettings) ->
     is_unlabelled = graph.groups.codes == graph.groups.unlabelled
     kinds = is_unlabelled, ~graph.listed
     sums = compute(*(part.sum() for at in ends.values() for part in (at, *(at & k for k in kinds))))
-    for place, which in enumerate(ends):
-        total, unlabelled, unlisted = sums[3 * place : 3 * place + 3]
+    by_end = zip(ends, sums[0::3], sums[1::3], sums[2::3], strict=True)
+    for which, total, unlabelled, unlisted in by_end:
         if unlabelled > settings.max_unlabelled * total:
             cause = (
                 f"They are missing from the node table: is '{settings.id_column}' the right "

@@ -134,9 +134,9 @@ def _good(checked: list[Checked], blank: Checked) -> list[pa.Table]:
     return [own.good for own in checked or [blank]]
 
 
-def _tallied(screening: Screening, names: list[str], *inputs: list[Checked]) -> Screening:
+def _tallied(screening: Screening, names: list[str], *inputs: list[Checked]) -> list[Screening]:
     sums = (sum((own.tally for own in checked), Tally()) for checked in inputs)
-    return replace(screening, tallies=dict(zip(names, sums, strict=True)))
+    return [replace(screening, tallies=dict(zip(names, sums, strict=True)))]
 
 
 def _rejected(*inputs: list[Checked]) -> pa.Table:

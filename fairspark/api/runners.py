@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Runner(ABC):
-    spark: SparkSession | None = None
+    spark: SparkSession | None
     tables: Mapping[str, Table]
     left_out: int | None = None  # the nodes outside the largest component
 
@@ -48,6 +48,7 @@ class Runner(ABC):
 
 
 class LocalRunner(Runner):
+    spark = None
     tables: Mapping[str, LocalTable]
 
     def __init__(
@@ -72,9 +73,9 @@ class LocalRunner(Runner):
     ) -> Outcome:
         # Small splits spare a copy. But each numbers its text ids, which pays only in large ones.
         size = BATCH_BYTES if ids.are_integers else SPLIT_BYTES
-        # Once glibc has freed a large block, it reuses those of the batches, and does not ask the
-        # kernel for fresh pages each time.
-        np.empty(8 * BATCH_BYTES, np.uint8)
+        # Once glibc has freed a block this large (32 MB is its limit), it keeps the memory of one
+        # batch for the next, and does not ask the kernel for fresh pages each time.
+        np.empty(30 << 20, np.uint8)
         sources = {
             name: LocalSource(table.splits(size), partitioners[name])
             for name, table in self.tables.items()

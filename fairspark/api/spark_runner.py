@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type
@@ -27,24 +28,18 @@ from fairspark.progress import log
 from fairspark.settings.jobs import GraphSettings
 
 
+@dataclass
 class SparkRunner(Runner):
     spark: SparkSession
-    tables: Mapping[str, SparkTable]
-
-    def __init__(
-        self,
-        spark: SparkSession,
-        settings: GraphSettings,
-        sources: Mapping[str, frames.Source],
-        requests: Mapping[str, Request],
-    ) -> None:
-        self.spark, self._settings = spark, settings
-        self._sources, self._requests = sources, requests
+    settings: GraphSettings
+    sources: Mapping[str, frames.Source]
+    requests: Mapping[str, Request]
+    tables: Mapping[str, SparkTable] = field(init=False)
 
     def open(self, staged: StagedOutput, held: ExitStack) -> None:
         self._staged, scratch = staged, staged.scratch
-        if self._settings.scratch:
-            scratch, discard = temporary_folder(self.spark, self._settings.scratch)
+        if self.settings.scratch:
+            scratch, discard = temporary_folder(self.spark, self.settings.scratch)
             held.callback(discard)
         self._scratch, self._held = Scratch(self.spark, scratch), held
         self._folder = split_uri(scratch)[2]
@@ -54,17 +49,17 @@ class SparkRunner(Runner):
             self._naming_damaged_files(),
         ):
             self.tables = {
-                name: SparkTable(self.spark, self._sources[name], request)
-                for name, request in self._requests.items()
+                name: SparkTable(self.spark, self.sources[name], request)
+                for name, request in self.requests.items()
             }
-            self._blocks = block_count(self.tables, self._settings, self.spark)
+            self._blocks = block_count(self.tables, self.settings, self.spark)
         log.info("  %d block(s)", self._blocks)
 
     def execute(
         self, program: Program, partitioners: Mapping[str, Partitioner], ids: Ids
     ) -> Outcome:
         rows = {name: table.rows for name, table in self.tables.items()}
-        if self._settings.largest_component:
+        if self.settings.largest_component:
             kept, self.left_out = largest_component(self.tables, ids, self._held)
             rows |= kept
         sources = {name: Source(rows[name], partitioners[name]) for name in rows}

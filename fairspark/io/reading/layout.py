@@ -39,8 +39,10 @@ class Layout:
         line = self.unescaped(line).lstrip("\ufeff").replace(self.separator, separator)
         line = line.replace("\t", " ").strip() if separator == WHITESPACE else line
         with suppress(csv.Error):  # as for a field of over 128 KB
-            options = {"delimiter": separator, "quotechar": self.quote or None}
-            fields = next(csv.reader([line], skipinitialspace=True, **options))  # type: ignore[arg-type]
+            quote = self.quote or None
+            (fields,) = csv.reader(
+                [line], delimiter=separator, quotechar=quote, skipinitialspace=True
+            )
             return [field.strip(" \t") for field in fields]
         return [line]
 

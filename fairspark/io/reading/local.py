@@ -27,8 +27,8 @@ from fairspark.io.reading.table import (
 
 SPLIT_ROWS = 1 << 21
 SPLIT_BYTES = 48 << 20
-BATCH_BYTES = 2 << 20  # text is parsed in batches that stay in the processor's cache
-_TOP_BYTES = 4096  # a file's first batch is small, since a header sends its batch the slow way
+BATCH_BYTES = 4 << 20  # text is parsed in batches that stay in the processor's cache
+_TOP_BYTES = 1 << 16  # a file's first batch is small, since a header sends its batch the slow way
 
 Split = Callable[[], pa.Table]
 
@@ -63,11 +63,15 @@ class LocalTable(Table):
 
     def distinct(self, names: list[str]) -> int:
         parts = []
-        for split in self.splits(SPLIT_BYTES):
-            for batch in map(pa.table, split().to_batches()):
-                rows = self.parser(batch) if self.parser else batch
-                parts += [pc.unique(rows[name]).cast(pa.string()) for name in names]
-        return len(pc.unique(pa.chunked_array(parts, pa.string())))
+        for whole in (split() for split in self.splits(SPLIT_BYTES)):
+            tables = map(self.parser, map(pa.table, whole.to_batches())) if self.parser else [whole]
+            parts += [pc.unique(rows[name]) for rows in tables for name in names]
+        kind = (
+            pa.int64()
+            if all(pa.types.is_signed_integer(own.type) for own in parts)
+            else pa.string()
+        )
+        return len(pc.unique(pa.chunked_array([own.cast(kind) for own in parts], kind)))
 
     def first_rows(self) -> pa.Table:
         return self.splits(SPLIT_BYTES)[0]()[:HEAD_LINES]

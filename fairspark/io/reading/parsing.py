@@ -166,7 +166,9 @@ class CsvParser(Parser):
             pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=[], include_columns=types),
         )
-        trimmed = [pc.ascii_trim(own, " \t") if own.type == pa.string() else own for own in rows]
+        trimmed = [
+            pc.ascii_trim(own, " \t") if own.type == pa.string() else own for own in rows.columns
+        ]
         return pa.table(trimmed, rows.column_names)
 
 

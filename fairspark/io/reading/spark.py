@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial, reduce
 from operator import and_
-from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -43,7 +42,9 @@ _JARS = {
 class SparkTable(Table):
     rows: DataFrame  # the wanted columns, or the lines that hold them
 
-    def __init__(self, spark: SparkSession, source: Any, request: Request) -> None:
+    def __init__(
+        self, spark: SparkSession, source: str | DataFrame | pa.Table, request: Request
+    ) -> None:
         self._spark, self.request = spark, request
         self._options = {key: value for key, value in request.options.items() if key != "format"}
         try:
@@ -146,8 +147,8 @@ class SparkTable(Table):
         return files.select(line.alias(LINE), file, *map(quoted, files.columns[1:]))
 
     def _text_rows(self) -> DataFrame:
-        partitions = [name for name in self._frame.columns[2:] if name in self.found]
         assert self.parser
+        partitions = [name for name in self._frame.columns[2:] if name in self.found]
         # Each file's header would send its batch the parser's slow way.
         tops = {line for line in self.head[:10] if self.parser.read_line(line) is None}
         rows = self._frame.where(~F.col(LINE).isin(*tops)) if tops else self._frame
@@ -196,9 +197,8 @@ class SparkTable(Table):
             return folders
         rows = json.dumps([values | {_FILE: own.path} for own, values in folders.items()])
         fields = ", ".join(f"{quoted(key)}: string" for key in [*keys, _FILE])
-        frame = self._spark.range(1).select(
-            F.inline(F.from_json(F.lit(rows), f"array<struct<{fields}>>"))
-        )
+        values = F.inline(F.from_json(F.lit(rows), f"array<struct<{fields}>>"))
+        frame = self._spark.range(1).select(values)
         with suppress(PySparkException):  # a value that cannot be cast
             paths = {row[_FILE] for row in _pruned(frame, self.request.condition).collect()}
             return {f: own for f, own in folders.items() if f.path in paths or len(own) < len(keys)}
@@ -271,7 +271,7 @@ def _analysed(frame: DataFrame) -> DataFrame:
     return frame
 
 
-def _frame(spark: SparkSession, source: Any) -> DataFrame:
+def _frame(spark: SparkSession, source: DataFrame | pa.Table) -> DataFrame:
     if not isinstance(source, pa.Table):
         return source
     schema = pa.schema({field.name: plain_type(field.type) for field in source.schema})

@@ -13,7 +13,17 @@ from fairspark.io.reading.checking import Ids, Tally
 from fairspark.io.reading.local import LocalTable
 from fairspark.io.reading.parsing import LINE
 from fairspark.settings.jobs import RankSettings
-from tests.io.reading.samples import LINKS, PAIRS, PLAIN, lines, pagerank, save, scores, stops
+from tests.io.reading.samples import (
+    EDGES,
+    LINKS,
+    PAIRS,
+    PLAIN,
+    lines,
+    pagerank,
+    save,
+    scores,
+    stops,
+)
 
 BY_POSITION = {"src_column": "_c0", "dst_column": "_c1"}
 NUMBERED = {"src_column": "0", "dst_column": "1"}
@@ -31,6 +41,7 @@ LAYOUTS = {
     "ldbc": ("Person.id|Person.id|since\n" + lines("{}|{}|2020"), BY_POSITION),
     "positions": (lines("{1} x {0}"), {"src_column": "_c2", "dst_column": "_c0"}),
     "joined files": (PLAIN[:20] + "\ufeffSRC,dst\n" + PLAIN[20:], {}),
+    "spare separators": ("src,dst\n" + lines("{}, {},"), {}),
     "hive": (lines("{}\1{}"), {}),
     "sqlcmd": ("src,dst\n---,---\n" + lines("{},{}"), {}),
     "long separator": (lines("{}::{}"), {"edge_options": ["sep=::"]}),
@@ -162,6 +173,12 @@ def test_a_column_called_weight_is_noted_unless_it_is_used(rank):
 def test_ids_that_turn_out_not_to_be_integers_are_read_again_as_text(rank):
     links = PAIRS * 150 + [(1, "01"), ("01", "x")]
     assert scores(rank(save("edges.csv", lines("{},{}", links)))) == pagerank(set(links))
+
+
+@pytest.mark.parametrize("content", [PLAIN, EDGES], ids=["text", "parquet"])
+def test_the_nodes_are_counted_without_a_node_table(tmp_path, content):
+    request = requests_of(RankSettings(), ["edges"], {})["edges"]
+    assert LocalTable(save(tmp_path / "edges", content), request).distinct(["src", "dst"]) == 5
 
 
 def test_integers_in_text_go_back_as_text(rank):
