@@ -11,11 +11,13 @@ import numpy as np
 
 from fairspark.engine.array import Array, Distributed, all_gather, exchange, map_blocks
 from fairspark.engine.lookup import ExchangePlan, pull
+from fairspark.engine.solver import Columns
 from fairspark.engine.sorting import descending, first
 from fairspark.graph.edges import BlockMatrix
+from fairspark.graph.graph import Graph
 from fairspark.links.arrays import leading, ranges, together
 from fairspark.links.candidates.lists import Lists
-from fairspark.links.edits import Edits, new_edits
+from fairspark.links.edits import Edits, new_edits, to_sources
 from fairspark.links.limits import Limits
 
 _SPARE = 12  # places in a list for the source's own neighbours
@@ -52,6 +54,33 @@ def best_nearby(limits: Limits, preference: Array, width: int, widen: bool = Tru
         room *= _WIDENING
 
 
+def best_of_columns(limits: Limits, sources: np.ndarray, preferences: Columns, width: int) -> Edits:
+    """The same for a few sources, each of which has its own column of preferences."""
+    graph, hops, units = limits.graph, limits.settings.hops, limits.graph.units_at(sources)
+    near = (units > 0) | (hops == "any")
+    for _ in range(hops if isinstance(hops, int) else 0):
+        near = near | _around(graph, near)
+    taken = sum(
+        (pairs.unweighted().forward(units) for pairs in (graph.edges, *limits.banned)), units
+    )
+    allowed = near & (taken == 0) & limits.targets[:, None]
+    codes = map_blocks(descending, preferences, graph.order[:, None])
+    return to_sources(map_blocks(_best_of_columns, sources, graph.keys, codes, allowed, width))
+
+
+def _best_of_columns(
+    sources: np.ndarray, keys: np.ndarray, codes: np.ndarray, allowed: np.ndarray, width: int
+) -> np.ndarray:
+    best = [keys[ok][first(own[ok], width)] for own, ok in zip(codes.T, allowed.T, strict=True)]
+    return new_edits(sources.repeat(list(map(len, best))), np.concatenate(best))
+
+
+def _around(graph: Graph, nodes: Array) -> Array:
+    """The neighbours of the marked nodes, in either direction. Each column is a set of its own."""
+    pattern, marks = graph.edges.unweighted(), nodes.astype(np.float32)
+    return pattern.backward(marks) + (0 if graph.undirected else pattern.forward(marks)) > 0
+
+
 def _within(
     limits: Limits, hops: int, nodes: Array, own: Distributed[Lists], room: int
 ) -> Distributed[Lists]:
@@ -59,9 +88,9 @@ def _within(
     graph, plan, matrix = limits.graph, limits.graph.edges.plan, limits.graph.edges.matrix
     lists, passed, of_sources = own, own, None
     if hops > 1:
-        pattern, marks = graph.edges.unweighted(), nodes.astype(np.float32)
-        around = pattern.backward(marks) + (0 if graph.undirected else pattern.forward(marks)) > 0
-        lists = _within(limits, hops - 1, nodes | around & limits.passable, own, room)
+        lists = _within(
+            limits, hops - 1, nodes | _around(graph, nodes) & limits.passable, own, room
+        )
         passed = map_blocks(lambda own, marks: own.where(marks[own.owners]), lists, limits.passable)
     of_targets = exchange(
         map_blocks(lambda p, own: list(map(own.of_owners, p.exports)), plan, passed)

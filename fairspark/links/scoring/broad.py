@@ -96,11 +96,9 @@ class Broad(ByOtherValues):
         (sizes,) = compute(np.bincount(self.tiers[limits.sources], None, _TIERS))
 
         def of_tier(tier: int) -> Edits:
-            targets, count = (
-                limits.targets & (self.target_tiers >= tier),
-                _TARGETS + 64 * sizes[tier],
-            )
-            within = replace(limits, targets=foremost(self.graph, targets, values, int(count)))
+            targets = limits.targets & (self.target_tiers >= tier)
+            count = _TARGETS + 64 * int(sizes[tier])
+            within = replace(limits, targets=foremost(self.graph, targets, values, count))
             return best_nearby(within.only(self.tiers == tier), values, width, widen=False)
 
         tiers = np.flatnonzero(sizes).tolist() or [0]

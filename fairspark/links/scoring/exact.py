@@ -13,17 +13,20 @@ nodes are dealt into a few classes, and a whole class shares one column. Most of
 and adds about the same to s all over x's row, which leaves δ·s as it is.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from fairspark.engine.array import Array, compute, map_blocks
 from fairspark.engine.lookup import at_own, fetch
+from fairspark.engine.solver import Columns
 from fairspark.errors import InputError
 from fairspark.links.arrays import together
+from fairspark.links.candidates.nearby import best_of_columns
 from fairspark.links.edits import ENDS, NO_EDITS, Edits, scatter, with_fields
-from fairspark.links.limits import Limits, occurrences
+from fairspark.links.limits import Limits
 from fairspark.links.scoring.first_order import FirstOrder, net_shift
 from fairspark.links.scoring.scorer import (
     LONGEST_SHORTLIST,
@@ -40,7 +43,6 @@ MAX_SOURCES = 50_000
 
 _NUMBERS_AT_ONCE = 1_000_000  # in a block: its nodes times the columns
 _CLASSES, _ROUGHLY = 32, 0.01
-_WIDEST = 500_000  # candidates of one source
 _ALTERNATIVES = 32  # of a source, where first order has to suggest them
 
 
@@ -99,67 +101,101 @@ class Exact(FirstOrder):
         )
 
     def shortlists(self, limits: Limits, wanted: int, quota: int) -> Iterator[Shortlist]:
-        pending, solved, width = NO_EDITS, 0, 1 if self.is_bound else quota + _ALTERNATIVES
-        for found, ceiling in super().shortlists(limits, LONGEST_SHORTLIST, width):
+        pending, solved, of_each = NO_EDITS, 0, 1 if self.is_bound else quota + _ALTERNATIVES
+        for found, ceiling in super().shortlists(limits, LONGEST_SHORTLIST, of_each):
             pending = best_first(pending, found)
             while len(pending) and pending["score"][0] >= ceiling:
                 if solved >= MAX_SOURCES:
                     raise too_many()
                 rows = np.column_stack([pending[end] for end in self.changed])
-                chosen = np.unique(rows[: min(16 + solved // 8, self.columns_at_once)])
+                chosen = np.unique(
+                    rows[: max(1, min(16 + solved // 8, self.columns_at_once) // len(self.changed))]
+                )
                 covered, solved = np.isin(rows, chosen).all(axis=1), solved + len(chosen)
-                edits, pending = scatter(self.graph, pending[covered]), pending[~covered]
+                batch, pending = pending[covered], pending[~covered]
+                edits, width = scatter(self.graph, batch), quota + 64 * limits.has_rivals
+                columns = list(self._columns(self.graph.keys, chosen, abs(batch["gain"]).max()))
                 if self.is_bound:  # with its column at hand, every edit of a source can be tried
-                    edits = self._all_of(limits.only(self.graph.marks_at(edits["src"])))
-                edits = with_fields(self.exactly(edits), **limits.annotations(edits))
-                best = map_blocks(best_per_source, edits, quota + 64 * limits.has_rivals)
+                    edits = self._best_of_sources(limits, *columns[0], width)
+                edits = self._woodbury(edits, self.graph.keys, columns)
+                edits = with_fields(edits, **limits.annotations(edits))
+                best = map_blocks(best_per_source, edits, width)
                 log.info("  exact gains of %d sources", solved)
                 yield Shortlist(gathered(best), max([ceiling, *pending["score"][:1]]))
             yield Shortlist(NO_EDITS, ceiling)
 
-    def _all_of(self, limits: Limits) -> Edits:
-        edits = self.candidates(limits, _WIDEST)
-        if int(occurrences(self.graph, edits["src"]).max(initial=0)) == _WIDEST:
-            self.search_exact = False
-        return edits
+    def _best_of_sources(
+        self, limits: Limits, sources: np.ndarray, masses: Columns, width: int
+    ) -> Edits:
+        """All their removals or listed candidates, or else their best additions within the hops.
+
+        No search finds those, since a target of lower value wins if it returns more mass to the
+        source. So every node is ranked, by δ·q / (p(L)·(1 − κ δ·s) + κ p_x δ·Q1_L).
+        """
+        graph, state, kappa = self.graph, self.state, self.state.problem.kappa
+        if self.settings.action != "add" or limits.listed is not None:
+            return self.candidates(limits.only(np.isin(graph.keys, sources)), width)
+        units = graph.units_at(sources)
+
+        def at_sources(columns: Columns) -> Array:
+            return (columns * units).sum(axis=0)
+
+        def shifts(columns: Columns) -> Columns:
+            means = at_sources(state.edited.row_means(columns))
+            return (columns - means) * at_sources(self.moved[:, None])
+
+        labelled = state.labelled_mass * (1 - kappa * shifts(masses))
+        if graph.groups.sizes[-1]:
+            labelled += kappa * at_sources(state.pagerank[:, None]) * shifts(state.masses[:, 1:])
+        ranks = at_sources(self.signs[:, None]) * shifts(state.values[:, None]) / labelled
+        best = best_of_columns(limits, sources, ranks, width)
+        return self.candidates(replace(limits, listed=best), width)
 
     def exactly(self, edits: Edits, classes: Array | None = None) -> Edits:
-        """With the gain and score from p′_j = p_j + κ Σ_i p′_i (δ_i·s_j), over the changed rows.
+        """With exact gains and scores, or with estimates if the nodes share columns by classes."""
+        classes = self.graph.keys if classes is None else classes
+        needed = together(*(fetch(edits[end], classes) for end in self.changed))
+        largest = abs(self.gains(edits, self.nodes)).max(initial=0)
+        needed, largest = compute(map_blocks(np.unique, needed), largest)
+        return self._woodbury(edits, classes, self._columns(classes, np.unique(needed), largest))
 
-        They are only estimates if the nodes share columns, by `classes`.
-        """
-        kappa, mass = self.state.problem.kappa, self.state.labelled_mass
-        pageranks, shifts = self.shifts(edits, self.nodes)
-        largest = float(abs(self.scale * net_shift(pageranks, shifts)).max(initial=0))
-        feedback = self._feedback(edits, self.graph.keys if classes is None else classes, largest)
-        after = map_blocks(_pageranks_after, kappa, pageranks, *feedback)
-        if self.graph.groups.sizes[-1]:
-            labelled = self.nodes_with(self.state.masses[:, 1:])
-            mass = mass + kappa * net_shift(after, self.shifts(edits, labelled)[1])
-        return self.with_gains(edits, kappa * net_shift(after, shifts) / mass)
-
-    def _feedback(self, edits: Edits, classes: Array, largest_gain: float) -> list[Array]:
-        """For each changed row j, the shifts δ_i·s_j."""
-        problem, blocks = self.state.problem, self.graph.blocks.count
-        of_rows = [fetch(edits[end], classes) for end in self.changed]
-        needed = np.unique(compute(map_blocks(np.unique, together(*of_rows)))[0])
+    def _columns(
+        self, classes: Array, needed: np.ndarray, largest_gain: float
+    ) -> Iterator[tuple[np.ndarray, Columns]]:
+        """A few of the needed classes at a time, and every node's mass on each."""
+        solver, kappa = self.state.problem.solver, self.state.problem.kappa
         # A gain is off by about κ times itself times its column's error, so small gains need less.
-        error = max(0.1, 0.01 / max(problem.kappa * largest_gain, 1e-4)) * problem.solver.tolerance
-        feedback = [np.zeros_like(np.column_stack(of_rows), float)] * len(of_rows)
+        error = max(0.1, 0.01 / max(kappa * largest_gain, 1e-4)) * solver.tolerance
         for first in range(0, len(needed), self.columns_at_once):
             some = needed[first : first + self.columns_at_once]
             marks = np.equal.outer(classes, some).astype(float)
             system = self.state.edited.walk.expectation("mass on sources", marks)
-            nodes = self.nodes_with(problem.solver.solve(system, tolerance=max(1e-13, error))[0])
-            for j, own in enumerate(of_rows):
+            yield some, solver.solve(system, tolerance=max(1e-13, error))[0]
+
+    def _woodbury(
+        self, edits: Edits, classes: Array, columns: Iterable[tuple[np.ndarray, Columns]]
+    ) -> Edits:
+        """Solve p′_j = p_j + κ Σ_i p′_i (δ_i·s_j) over each edit's changed rows i and j."""
+        kappa, blocks = self.state.problem.kappa, self.graph.blocks.count
+        pageranks, shifts = self.shifts(edits, self.nodes)
+        feedback = {end: np.zeros_like(shifts) for end in self.changed}
+        for some, masses in columns:
+            nodes = self.nodes_with(masses)
+            for j in self.changed:
+                own = fetch(edits[j], classes)
                 column = np.searchsorted(some, own).clip(0, len(some) - 1)
                 keys = {  # of each end's NODE for that column
                     end: (edits[end] // blocks * len(some) + column) * blocks + edits[end] % blocks
                     for end in ENDS[self.settings.action]
                 }
-                shifts = self.shifts(with_fields(edits, **keys), nodes)[1]
-                feedback[j] += shifts * np.isin(own, some)[:, None]
-        return feedback
+                found = self.shifts(with_fields(edits, **keys), nodes)[1]
+                feedback[j] += found * np.isin(own, some)[:, None]
+        after = map_blocks(_pageranks_after, kappa, pageranks, *feedback.values())
+        mass = self.state.labelled_mass
+        if self.graph.groups.sizes[-1]:
+            labelled = self.nodes_with(self.state.masses[:, 1:])
+            mass = mass + kappa * net_shift(after, self.shifts(edits, labelled)[1])
+        return self.with_gains(edits, kappa * net_shift(after, shifts) / mass)
 
 
 def too_many() -> InputError:

@@ -96,7 +96,8 @@ def foremost(graph: Graph, nodes: Array, values: Array, count: int) -> Array:
         return nodes
     stride = -(-count // _SAMPLE)
     codes, lowest = map_blocks(descending, values, graph.order), partial(_lowest, count // stride)
-    sample = codes[nodes & (graph.order % stride == 0)]
+    # Fibonacci hashing, since every k-th id would follow any pattern that the ids have.
+    sample = codes[nodes & ((graph.order * 2654435769 & 0xFFFFFFFF) < 2**32 // stride)]
     return nodes & (codes <= all_reduce(map_blocks(lowest, sample), lowest)[-1])
 
 
