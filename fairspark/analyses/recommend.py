@@ -16,7 +16,7 @@ from fairspark.links.limits import LISTS, Limits, read_limits
 from fairspark.links.scoring.acceptance import TooFewExamplesError, train
 from fairspark.links.selection.greedy import Choice
 from fairspark.links.selection.reweighting import reweight
-from fairspark.links.state import EditedGraph, Problem, State
+from fairspark.links.state import Problem, State
 from fairspark.metrics.personal import unfairness_of
 from fairspark.results.sections.links import ENDINGS, Effect, Recommendations, WhatIf, falls_short
 from fairspark.results.summary import Summary
@@ -78,7 +78,7 @@ def _recommendations(start: State, limits: Limits) -> Outcome:
         mean = float(choice.edits["probability"].sum()) / choice.count
         found = replace(found, expected_share=expected, mean_acceptance=mean)
     if settings.objective == "personalized":
-        after = start.after(choice.state.edited, near=choice.state)
+        after = start.after(choice.edits, settings.action, near=choice.state)
         spreads = compute(*(abs(state.values).sum() / graph.node_count for state in (start, after)))
         found = replace(
             _with_personalized(found, start, after),
@@ -102,7 +102,7 @@ def _what_if(context: JobContext[RecommendSettings], problem: Problem) -> Outcom
         start = State.original(problem)
     with context.stopwatch.stage("recommend"):
         edits, counts = read_changes(start.edited, context.side_tables["changes"])
-        after = start.after(EditedGraph.by(problem, edits, "rewire"))
+        after = start.after(edits, "rewire")
         effect = _with_personalized(_effect(start, after), start, after)
         found = WhatIf(**vars(effect), changes=counts)
     groups = group_findings(context, start.pagerank, after=after.pagerank)

@@ -119,12 +119,9 @@ def places_of(graph: Graph, layer: Edges, src: Array, dst: Array) -> Array:
     return map_blocks(_places_of, layer.matrix, ghost_keys, src // graph.blocks.count, dst)
 
 
-def weights_at(matrix: BlockMatrix, places: np.ndarray) -> np.ndarray:
-    """The weights of the edges at these places, and 0 for -1."""
-    weights = (places >= 0).astype(float)
-    if matrix.weights is not None:
-        weights[places >= 0] = matrix.weights[places[places >= 0]]
-    return weights
+def source_sums(graph: Graph, edits: Edits, values: Array) -> Array:
+    """For each node, the sum of the values of its own edits."""
+    return map_blocks(np.bincount, edits["src"] // graph.blocks.count, values, graph.sizes)
 
 
 def as_table(graph: Graph, edits: Edits, count: int, numbers: list[str]) -> Distributed[pa.Table]:

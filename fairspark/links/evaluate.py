@@ -14,7 +14,7 @@ from fairspark.links.scoring.acceptance import with_probabilities
 from fairspark.links.scoring.exact import Exact
 from fairspark.links.scoring.similarity import RECOMMENDERS
 from fairspark.links.selection.greedy import Choice, Pace, best_edits, choose_in_rounds
-from fairspark.links.state import EditedGraph, State
+from fairspark.links.state import State
 from fairspark.results.sections.links import AcceptanceModel, BaselineRound
 from fairspark.settings.links import Links
 
@@ -67,7 +67,7 @@ def baselines(
     # The optimum's rounds replace each other.
     marks = [] if main.stopped == "optimum" else [step.edges or 0 for step in main.rounds]
     once = replace(settings, objective="maximize", score_once=True, rounds=1, top_k=budget)
-    problem, limits = start.problem, replace(limits, settings=once)
+    limits = replace(limits, settings=once)
     neighbours, found = Neighbours.of(graph), dict[str, list[BaselineRound]]()
     for name in settings.baselines:
         scorer = RECOMMENDERS[name](start, neighbours, limits)
@@ -77,7 +77,7 @@ def baselines(
         for count in _counts(marks, choice.count):
             first, state = edits[edits["rank"] < count], choice.state
             if count < choice.count:
-                state = start.after(EditedGraph.by(problem, first, "add"), with_masses=False)
+                state = start.after(first, "add", with_masses=False)
             mean = None
             if model or limits.has_probabilities:
                 mean = float(first["probability"].sum()) / count

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairspark.engine.array import Array, all_gather, compute, map_blocks
+from fairspark.engine.array import Array, compute, map_blocks
 from fairspark.engine.sorting import Sorting
 from fairspark.results.sections.links import CHANGE_EDGES, WhoGains
 from fairspark.walks.targets import Targets
@@ -26,11 +26,11 @@ def gainers_and_totals(
     changes = gains / before[members]
     changes = np.where(abs(changes) > tolerance, changes, 0.0)
     rising = Sorting(changes).arrange(changes)
-    lengths = all_gather(map_blocks(len, rising))
+    places = np.ones_like(rising).cumsum()  # from 1
     gaining, losing, middle, largest, net, histogram, totals = compute(
         np.count_nonzero(changes > 0),
         np.count_nonzero(changes < 0),
-        map_blocks(_middle, rising, lengths, rising.blocks.numbers()),
+        rising[abs(places - (count + 1) / 2) < 1],
         map_blocks(_ten_largest, gains),
         gains.sum(),
         np.bincount(np.digitize(changes, CHANGE_EDGES, True), minlength=len(CHANGE_EDGES) + 1),
@@ -44,12 +44,6 @@ def gainers_and_totals(
         change_histogram=histogram.tolist(),
     )
     return gainers, totals
-
-
-def _middle(rising: np.ndarray, lengths: list[int], block: int) -> np.ndarray:
-    """The one or two middle values of all blocks, if this block has them."""
-    places = sum(lengths[:block]) + np.arange(len(rising))
-    return rising[abs(places - (sum(lengths) - 1) / 2) < 1]
 
 
 def _ten_largest(gains: np.ndarray) -> np.ndarray:

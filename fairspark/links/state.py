@@ -38,16 +38,16 @@ class EditedGraph:
     added: Edges | None = None
     removed: Array | None = None  # marks some of the graph's own edges
 
-    @classmethod
-    def by(cls, problem: Problem, edits: Edits, action: str) -> "EditedGraph":
-        graph, added, removed = problem.graph, None, None
+    def with_edits(self, edits: Edits, action: str) -> "EditedGraph":
+        """The original graph with these edits, in place of any others."""
+        graph, added, removed = self.graph, None, None
         if action != "remove":
             added = as_layer(graph, edges_at(graph, edits, "new"))
         if action != "add":
             gone = edges_at(graph, edits, "old")
             places = places_of(graph, graph.edges, gone["src"], gone["new"])
             removed = map_blocks(_marked, graph.edges.matrix, places)
-        return cls(graph, problem.jump_probability, added, removed)
+        return replace(self, added=added, removed=removed)
 
     @cached_property
     def walk(self) -> Walk:
@@ -85,7 +85,7 @@ class State:
     pagerank: Array
     masses: Columns  # each node's personalized mass on the group and, if some are not, the labelled
     totals: np.ndarray  # of PageRank by group, with the unlabelled last
-    gainers: WhoGains = field(default_factory=WhoGains)  # against the state that it was solved from
+    gainers: WhoGains = field(default_factory=WhoGains)  # against the original graph
 
     @classmethod
     def original(cls, problem: Problem, solved: tuple[Array, Columns] | None = None) -> "State":
@@ -114,12 +114,13 @@ class State:
         return self.masses[:, 0] - self.share * labelled
 
     def after(
-        self, edited: EditedGraph, with_masses: bool = True, near: "State | None" = None
+        self, edits: Edits, action: str, with_masses: bool = True, near: "State | None" = None
     ) -> "State":
-        """Solve another graph, starting from the state `near` or from this one.
+        """Solve the graph with these edits, starting from the state `near` or from this one.
 
         The masses can be left as they were, which is half the work.
         """
+        edited = self.edited.with_edits(edits, action)
         problem, walk, near = self.problem, edited.walk, near or self
         systems = [walk.ranking("pagerank after the change", start=near.pagerank[:, None])]
         if with_masses:

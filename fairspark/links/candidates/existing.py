@@ -8,7 +8,7 @@ from fairspark.engine.sorting import descending
 from fairspark.graph.edges import BlockMatrix
 from fairspark.graph.graph import Graph
 from fairspark.links.arrays import leading, ranges
-from fairspark.links.edits import Edits, new_edits, updated, weights_at
+from fairspark.links.edits import Edits, new_edits, updated
 from fairspark.links.limits import Limits
 
 
@@ -32,7 +32,8 @@ def _removals(
 ) -> np.ndarray:
     degrees = matrix.degrees[sources]
     places = ranges(matrix.starts[:-1][sources], degrees)
-    old, weights = ghost_keys[matrix.columns[places]], weights_at(matrix, places)
+    old = ghost_keys[matrix.columns[places]]
+    weights = 1 if matrix.weights is None else matrix.weights[places]
     return new_edits(keys[sources].repeat(degrees), old=old, weight=weights)
 
 

@@ -10,7 +10,7 @@ from fairspark.engine.lookup import at_own, fetch
 from fairspark.links.arrays import hashed, pair_codes
 from fairspark.links.candidates.nearby import best_nearby
 from fairspark.links.candidates.neighbours import Neighbours, tickets_from
-from fairspark.links.edits import Edits, new_edits, union, with_fields
+from fairspark.links.edits import Edits, new_edits, source_sums, union, with_fields
 from fairspark.links.limits import Limits, occurrences
 from fairspark.links.scoring.scorer import Scorer
 from fairspark.links.state import State
@@ -106,10 +106,8 @@ class Jaccard(Recommender):
 
     def promise(self) -> Array:
         """Degrees say little of a source, so each is searched for its one best pair."""
-        best, graph = self.best(self.limits, 1), self.graph
-        return map_blocks(
-            np.bincount, best["src"] // graph.blocks.count, best["score"], graph.sizes
-        )
+        best = self.best(self.limits, 1)
+        return source_sums(self.graph, best, best["score"])
 
     def search(self, limits: Limits, width: int) -> Edits:
         def least_connected(within: Limits, count: int) -> Edits:

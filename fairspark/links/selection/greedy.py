@@ -12,7 +12,7 @@ from fairspark.links.arrays import together
 from fairspark.links.edits import NO_EDITS, NOBODY, Edits, scatter, targets_of, updated
 from fairspark.links.limits import Limits
 from fairspark.links.scoring.scorer import LONGEST_SHORTLIST, Scorer, best_first
-from fairspark.links.state import EditedGraph, State
+from fairspark.links.state import State
 from fairspark.progress import log
 from fairspark.results.sections.links import Round
 from fairspark.settings.links import Links
@@ -146,7 +146,7 @@ def _take(settings: Links, start: State, choice: Choice, head: np.ndarray) -> in
     while count:
         edits = together(choice.edits, scatter(problem.graph, head[:count]))
         goes_on = not settings.score_once and choice.count + count < settings.budget
-        after = start.after(EditedGraph.by(problem, edits, settings.action), goes_on, choice.state)
+        after = start.after(edits, settings.action, goes_on, choice.state)
         early = to_target and count > 1 and after.share > problem.targets.phi + tolerance / 10
         fell = must_rise and after.share < choice.state.share - tolerance
         if not early and not fell:

@@ -15,12 +15,12 @@ from fairspark.engine.lookup import at_own, fetch
 from fairspark.engine.sorting import Sorting, descending
 from fairspark.errors import ConvergenceError
 from fairspark.links.arrays import leading
-from fairspark.links.edits import NO_EDITS, Edits, scatter, with_fields
+from fairspark.links.edits import NO_EDITS, Edits, scatter, source_sums, with_fields
 from fairspark.links.limits import Limits
 from fairspark.links.scoring.first_order import NOISE, FirstOrder
 from fairspark.links.scoring.scorer import best_per_source
 from fairspark.links.selection.greedy import Choice
-from fairspark.links.state import EditedGraph, State
+from fairspark.links.state import State
 
 _MOST_ROUNDS = 100
 
@@ -43,16 +43,14 @@ def choose_optimum(limits: Limits, start: State) -> Choice:
         scorer = FirstOrder(replace(choice.state, edited=start.edited), settings)
         edits = _with_steps(scorer, scorer.best(limits, settings.per_source))
         edits = edits[edits["score"] > NOISE]
-        rows = edits["src"] // graph.blocks.count
-        best = scorer.nodes["row_mean"] + map_blocks(np.bincount, rows, edits["score"], graph.sizes)
+        best = scorer.nodes["row_mean"] + source_sums(graph, edits, edits["score"])
         current = choice.state.edited.row_means(choice.state.values[:, None])[:, 0]
         count, gap = compute(
-            np.count_nonzero(rows >= 0), (best - current)[limits.sources].max(initial=0)
+            np.count_nonzero(edits["score"]), (best - current)[limits.sources].max(initial=0)
         )
         if scorer.scale * gap <= problem.solver.tolerance / 2:  # no choice can gain more than this
             break
-        edited = EditedGraph.by(problem, edits, "add")
-        choice.advance(edits, start.after(edited, near=choice.state), int(count))
+        choice.advance(edits, start.after(edits, "add", near=choice.state), int(count))
     else:
         raise ConvergenceError(f"The per-source optimum did not settle in {_MOST_ROUNDS} rounds.")
     # With the first PageRank and the last values, the edges' gains add up to the whole gain.
