@@ -35,16 +35,14 @@ class Parser(ABC):
         """A row for each line that is meant as one, with the parsed columns and FAULT added."""
         lines = _lines(texts)
         is_plain, rows = self.read_plain(lines[LINE].combine_chunks())
-        others = lines[LINE].filter(~is_plain).to_pylist()
-        read = zip(np.flatnonzero(~is_plain), map(self.read_line, others), strict=True)
-        odd = {place: row for place, row in read if row is not None}
+        others = zip(np.flatnonzero(~is_plain), lines[LINE].filter(~is_plain), strict=True)
+        odd = {at: row for at, line in others if (row := self.read_line(line.as_py())) is not None}
         schema = self.schema.append(pa.field(FAULT, pa.string()))
         parts = [rows, pa.Table.from_pylist(list(odd.values()), schema)]
         rows = pa.concat_tables(parts, promote_options="default")
-        places = np.array([*odd], int)
-        rows = rows.take(np.argsort(np.r_[np.flatnonzero(is_plain), places])) if odd else rows
-        is_plain[places] = True
-        both = lines.filter(is_plain), rows
+        places = np.r_[np.flatnonzero(is_plain), np.array(list(odd), int)]
+        rows = rows.take(np.argsort(places)) if odd else rows  # back into the order of the file
+        both = lines.take(np.sort(places)) if odd else lines.filter(is_plain), rows
         return pa.table({name: own[name] for own in both for name in own.column_names})
 
     @abstractmethod
@@ -71,8 +69,8 @@ class CsvParser(Parser):
 
     def read_integers(self, texts: pa.Table) -> pa.Table | None:
         layout, data = self.layout, _joined(texts[LINE].combine_chunks())
-        # Arrow fails at an id that is no integer, and so at most lines that are no plain rows.
-        # It might pass a header such as ",0,1", or a line that holds one of these.
+        # A line that is no plain row makes Arrow fail, since its ids are no integers. Only a header
+        # such as ",0,1" could pass, or a line that holds one of these marks.
         marks = [*layout.comments, *layout.quote, *["\t", "  "] * (layout.separator == WHITESPACE)]
         may_pass = any(map(is_number, self._above_ids)) or any(m.encode() in data for m in marks)
         if may_pass or not self.ids or texts.num_columns > 1:  # further columns are partitions
@@ -90,11 +88,8 @@ class CsvParser(Parser):
         first = self._are_plain(lines[:100], separator) if is_one_byte else np.zeros(1)
         if 2 * first.sum() <= len(first):  # Arrow needs them without padding or spare separators
             padding = " " if separator == "\t" else " \t"
-            gap = (
-                "[ \t]+"
-                if separator == WHITESPACE
-                else f"[{padding}]*{re.escape(separator)}[{padding}]*"
-            )
+            mark = "[ \t]" if separator == WHITESPACE else re.escape(separator)
+            gap = f"[{padding}]*{mark}[{padding}]*"
             lines = pc.replace_substring_regex(pc.utf8_trim(lines, padding), gap, UNIT)
             lines, separator = pc.utf8_rtrim(lines, UNIT), UNIT
         is_plain = self._are_plain(lines, separator)
@@ -129,13 +124,16 @@ class CsvParser(Parser):
     def _are_plain(self, lines: pa.Array, separator: str) -> np.ndarray:
         layout = self.layout
         gap, quote, escape = map(re.escape, (separator, layout.quote, layout.escape))
-        quoted = f"|{quote}([^{quote}{escape}{UNIT}]|{quote}{quote})*{quote}" if quote else ""
-        field, padding = rf"([^{gap}{quote}\r]*{quoted})", rf"[ \t{quote}]*"
-        is_plain = _matching(lines, f"^{field}({gap}{field}){{{len(layout.names) - 1}}}$")
+        opened = f"{quote}([^{quote}{escape}{UNIT}]|{quote}{quote})*" if quote else ""
+        field, padding = rf"([^{gap}{quote}\r]*|{opened}{quote})", rf"[ \t{quote}]*"
+        is_plain = _matching(lines, f"^{field}({gap}{field})*$")
+        hides_gaps = quote and _matching(lines, f"(^|{gap}){opened}{gap}").any()
+        unquoted = pc.replace_substring_regex(lines, opened + quote, "") if hides_gaps else lines
+        is_plain &= np.asarray(pc.count_substring(unquoted, separator)) == len(layout.names) - 1
         # Some lines are shaped like rows, but their start or their id shows that they may be none.
         start = rf"\s*[(\x{{feff}}{re.escape(layout.comments)}]"
         words = [*map(re.escape, self._above_ids), self._name, _TOTAL, "-*", r"copy( \d+)?"]
-        id = f"({field}{gap}){{{self._place}}}{padding}({'|'.join(words)}){padding}({gap}|$)"
+        id = f"{(field + gap) * self._place}{padding}({'|'.join(words)}){padding}({gap}|$)"
         return is_plain & ~_matching(lines, f"(?i)^({start}|{id})")
 
     @property

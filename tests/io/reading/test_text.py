@@ -42,6 +42,7 @@ LAYOUTS = {
     "positions": (lines("{1} x {0}"), {"src_column": "_c2", "dst_column": "_c0"}),
     "joined files": (PLAIN[:20] + "\ufeffSRC,dst\n" + PLAIN[20:], {}),
     "spare separators": ("src,dst\n" + lines("{}, {},"), {}),
+    "wide": ("src,dst" + ",x" * 1500 + "\n" + lines("{},{}" + ',"a,b"' * 1500), {}),
     "hive": (lines("{}\1{}"), {}),
     "sqlcmd": ("src,dst\n---,---\n" + lines("{},{}"), {}),
     "long separator": (lines("{}::{}"), {"edge_options": ["sep=::"]}),
@@ -229,7 +230,9 @@ def test_what_the_csv_module_writes_is_read_back_in_any_splits(
 
 fields = st.sampled_from(
     ["1", "20", "0", "07", "-3", "0.5", "", " 4 ", '"5"', ' "6"', '"a,b"', '"', "#", "%7", "é"]
-) | st.sampled_from(["SRC", "dst", "to", "Total", "--", "(8", "9)", "COPY", "\ufeff1", "a b", "\t"])
+) | st.sampled_from(
+    ["SRC", "dst", "to", "Total", "--", "(8", "9)", "COPY", "\ufeff1", "a b", '"a"",b"', "\t"]
+)
 
 
 @pytest.mark.parametrize("separator", [",", "\t", " ", "::"])
