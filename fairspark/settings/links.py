@@ -16,7 +16,8 @@ class Links:
     top_k: int | Literal["auto", "all"] = option(
         "auto",
         "The most edges to recommend in all: 0 for none, all for no such limit. By default 100, "
-        "or more if so few would leave most of the group's members worse off.",
+        "or more if so few would leave most of the group's members worse off, or none if more "
+        "would too.",
     )
     per_source: int = option(1, "The most new edges from one node.", ge=1, le=1000)
     per_target: int | None = option(None, "The most new edges to one node.", ge=1)

@@ -66,15 +66,37 @@ def test_the_default_helps_the_members_whom_the_fewest_links_harm():
     assert broad["top_10_part"] < 0.2
 
 
+def attached(undirected, size=2000):
+    network = Model(size, 5, red_share=0.3, red_homophily=0.5, blue_homophily=0.8).grow(seed=1)
+    nodes = pd.DataFrame({"id": range(size), "group": network.colours.astype(str)})
+    return Example(network.edges().to_pandas(), nodes, undirected)
+
+
 @pytest.mark.parametrize("undirected", [False, True])
 def test_the_default_budget_grows_until_most_members_gain(undirected):
-    network = Model(2000, 5, red_share=0.3, red_homophily=0.5, blue_homophily=0.8).grow(seed=1)
-    nodes = pd.DataFrame({"id": range(2000), "group": network.colours.astype(str)})
-    example = Example(network.edges().to_pandas(), nodes, undirected)
+    example = attached(undirected)
     assert recomputed(example, top_k=100)["median_change"] < -0.001
     found = recomputed(example)
     assert found["members_gaining"] > 0.5
     assert found["links"] == (200 if undirected else 400)
+
+
+def test_a_near_target_is_reached_by_more_edges_that_lift_more_members():
+    example = attached(undirected=True, size=300)
+    near = {"phi": example.dense.share("1") + 0.01, "top_k": "all"}
+    broad, fewest = recomputed(example, **near), recomputed(example, objective="parity", **near)
+    assert broad["ratio"] == pytest.approx(fewest["ratio"], abs=1e-3)
+    assert broad["links"] > 2 * fewest["links"]
+    assert fewest["median_change"] < 0 < broad["median_change"]
+
+
+def test_links_that_harm_most_members_are_given_only_to_those_who_ask():
+    example = attached(undirected=True, size=300)
+    near = {"phi": example.dense.share("1") + 0.003}
+    assert recomputed(example, top_k=20, **near)["median_change"] < -0.001
+    found = example.run("recommend", protected="1", tolerance=1e-6, **near)
+    assert found.recommendations.empty
+    assert found.summary["recommendations"]["stopped"] == "harm"
 
 
 @pytest.mark.parametrize(("name", "least"), [("blogs", 0.9), ("twitter", 0.8)])

@@ -135,12 +135,32 @@ class BroadUndirected(ByOtherValues):
     take their gain from all other members, who gain only if the edge also brings mass their way.
     """
 
+    discount = 0.5
+
     def __init__(self, state: State, settings: Links, start: State) -> None:
         super().__init__(state, settings)
-        problem = state.problem
-        members = problem.targets.groups.codes == problem.targets.protected
-        own = problem.jump_probability * members
-        self.aim = with_fields(self.nodes, value=self.nodes["value"] - own / 2)
+        self.start, targets = start, state.problem.targets
+        self.members = targets.groups.codes == targets.protected
+        own = state.problem.jump_probability * self.members
+        self.aim = with_fields(self.nodes, value=self.nodes["value"] - self.discount * own)
+
+
+class OneByOne(BroadUndirected):
+    """For a target that is reached before the edges have touched most of the members.
+
+    An edge scores for touching a member who has not gained yet, and no more for touching two. Its
+    ends' own gain counts for nothing. So the share rises slowly, and many more edges share it out.
+    """
+
+    discount = 1.0
+
+    def scored(self, edits: Edits) -> Edits:
+        edits, behind = super().scored(edits), self.state.pagerank <= self.start.pagerank
+        behind = behind & self.members
+        touches = (at_own(behind, edits["src"]) | fetch(edits["new"], behind)) & (edits["gain"] > 0)
+        # An average edge gives each end 1 / edge_count, so this outweighs most effects on others.
+        bonus = touches * self.chances(edits) * 2 / self.graph.edge_count
+        return with_fields(edits, score=edits["score"] + bonus)
 
 
 def _highest(tiers: np.ndarray, values: np.ndarray) -> np.ndarray:

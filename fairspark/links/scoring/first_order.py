@@ -113,9 +113,11 @@ class FirstOrder(Scorer):
         return self.with_gains(edits, self.gains(edits, self.nodes))
 
     def with_gains(self, edits: Edits, gains: Array) -> Edits:
-        chances = 1.0 if self.settings.acceptance == "ignore" else edits["probability"]
-        scores = gains * at_own(self.signs, edits["src"]) * chances
+        scores = gains * at_own(self.signs, edits["src"]) * self.chances(edits)
         return with_fields(edits, gain=gains, score=scores)
+
+    def chances(self, edits: Edits) -> Array | float:
+        return 1.0 if self.settings.acceptance == "ignore" else edits["probability"]
 
     def gains(self, edits: Edits, nodes: Array) -> Array:
         return self.scale * net_shift(*self.shifts(edits, nodes))

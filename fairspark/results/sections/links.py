@@ -16,6 +16,8 @@ ENDINGS = {
     "budget": "The budget is spent.",
     "candidates": "No further candidate that was considered would help.",
     "gains": "Further changes would gain less than the tolerance.",
+    "harm": "The changes that were found would lower most members' rank, so none is recommended. "
+    "A fair ranking can close the gap without that. To see them anyway, give --top-k.",
 }
 
 
