@@ -95,7 +95,10 @@ class Exact(FirstOrder):
 
     def scored(self, edits: Edits) -> Edits:
         if not self.is_bound:
-            return self.exactly(edits, self.graph.order % _CLASSES)
+            # An estimate fails if an edit's ends share a class, which they seldom do in two deals.
+            deals = self.graph.order % _CLASSES, self.graph.order % (_CLASSES - 1)
+            one, other = (self.exactly(edits, classes) for classes in deals)
+            return with_fields(one, score=np.maximum(one["score"], other["score"]))
         return self.with_gains(
             edits, self.gains(edits, self.nodes) * at_own(self.growth, edits["src"])
         )
