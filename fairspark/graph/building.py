@@ -104,7 +104,7 @@ def _numbered(pieces: list[EdgeRows], node_rows: list[pa.Table] | None, blocks: 
     is_weighted = tables[0].num_columns > 2
     return _Numbered(
         named=[ids] if blocks == 1 else [ids.take(own) for own in np.split(order, cuts)],
-        places=inverse(order),
+        places=inverse(order).astype(np.int32),
         sources=[sources for sources, _ in ends],
         targets=[targets for _, targets in ends],
         weights=np.concatenate([table[2].to_numpy() for table in tables]) if is_weighted else None,

@@ -178,7 +178,7 @@ class Edges:
         return map_blocks(lambda s, v: v[s.columns], self.matrix, pull(self.plan, values))
 
     def in_degrees(self) -> Distributed[np.ndarray]:
-        return push(self.plan, map_blocks(_column_counts, self.matrix))
+        return push(self.plan, map_blocks(_column_counts, self.matrix)).astype(np.int64)
 
 
 def pairs(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -212,7 +212,7 @@ def _without(matrix: BlockMatrix, removed: np.ndarray) -> BlockMatrix:
 
 def _column_counts(matrix: BlockMatrix) -> np.ndarray:
     ones = np.ones(len(matrix.degrees))
-    return transposed_product(matrix.weighted(None), ones).astype(np.int64)
+    return transposed_product(matrix.weighted(None), ones).astype(np.int32)
 
 
 def _normalised(matrix: BlockMatrix) -> tuple[np.ndarray | None, np.ndarray | None]:

@@ -24,8 +24,8 @@ def as_for_a_large_graph(monkeypatch):
     [
         ("rank", {}, 7, 28),
         ("rank", {"method": "lfpr-n", "fair_list": 100}, 9, 37),
-        ("audit", {}, 18, 88),
-        ("recommend", {}, 15, 73),
+        ("audit", {}, 16, 84),
+        ("recommend", {}, 13, 69),
     ],
 )
 def test_jobs_and_stages(job, settings, jobs, stages):

@@ -66,6 +66,17 @@ def test_an_input_that_has_changed_by_the_second_reading_gives_no_result():
         GRAPH.run("rank", staged=Changing(9), blocks=3)
 
 
+def test_a_job_leaves_on_the_disks_only_what_the_program_still_has():
+    blocks = StagedBlocks(2)
+    value = blocks.numbers()
+    for _ in range(4):
+        received = exchange(map_blocks(lambda own: [own, own], value))
+        value = value + map_blocks(sum, received)
+    del received
+    assert gather(value) == [[40, 41]]
+    assert [list(cache._values) for cache in blocks.caches.values()] == [[value.content.name]] * 2
+
+
 def test_a_checksum_depends_on_the_rows_alone():
     rows = pa.table({"a": [1, None, -3, 4], "b": ["x", "yz", None, ""], "c": [0.5, 1, 2, 3]})
     in_parts = checksum(rows[3:]) + checksum(rows.take([2, 0])) + checksum(rows[1:2])

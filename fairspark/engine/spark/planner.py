@@ -72,6 +72,8 @@ def plan(wanted: Iterable[Value], blocks: int, uses_cache: bool) -> Job:
                 used_in[source].add(at - (value.kind == "exchange"))
         if not value.is_made_where_used and (value in wanted or uses != made_in):
             stages[min(made_in)].stores.add(value.name)
+            if value not in wanted:
+                stages[max(uses)].used_up.add(value.name)
             for stage in [] if uses_cache else stages[min(made_in) : max(uses)]:
                 stage.passed_on.add(value.name)
     return Job(stages, {value.name: value for value in values}, uses_cache)

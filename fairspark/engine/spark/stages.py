@@ -34,7 +34,8 @@ class Stage:
     """Values go by their names. Any that is not made here or received is in the cache."""
 
     blocks: int
-    obsolete: set[int] = field(default_factory=set)  # to delete from the cache
+    obsolete: set[int] = field(default_factory=set)  # to delete from the cache before the steps
+    used_up: set[int] = field(default_factory=set)  # and after them
     from_checkpoints: set[int] = field(default_factory=set)  # come with the messages
     numbers: set[int] = field(default_factory=set)  # stand for the block's number
     scans: set[int] = field(default_factory=set)  # come from the input, in pieces
@@ -83,6 +84,7 @@ class _Task:
             yield Parcel(block, name, 0, [self.cache.get(name)])
         if stage.results:
             yield Parcel(block, RESULTS, 0, encode(list(map(self._take, stage.results))))
+        self.cache.delete([*stage.used_up, *map(own_part, stage.inboxes)])
 
     def _receive(self) -> None:
         stage, mail = self.stage, self.mail
