@@ -50,7 +50,7 @@ def _compared(problem: Problem, method: str, pagerank: Array, ranks: Array) -> C
     )
     loss, bound = (costs.utility_loss, costs.lower_bound) if is_fair else (0.0, None)
     # A bound within PageRank's own error says that PageRank is fair already, and has no ratio.
-    has_ratio = loss and bound > solver.tolerance**2 / count
+    ratio = loss / bound if loss and bound and bound > solver.tolerance**2 / count else None
     unfairness = Personalized()
     if walk := found.walk:
         (masses,) = solver.solve(walk.expectation("mass_to", targets.protected_and_labelled()))
@@ -60,7 +60,7 @@ def _compared(problem: Problem, method: str, pagerank: Array, ranks: Array) -> C
         phi=targets.phi,
         utility_loss=loss,
         lower_bound=bound,
-        loss_over_bound=loss / bound if has_ratio else None,
+        loss_over_bound=ratio,
         total_variation=moved.total_variation,
         top_overlap=moved.top_overlap,
         top_share=by_top(tops, of_labelled(in_top))[targets.protected],

@@ -68,7 +68,8 @@ class SparkTable(Table):
 
     def distinct(self, names: list[str]) -> int:
         values = F.explode(F.array(*(F.col(quoted(name)).cast("string") for name in names)))
-        return self.columns.select(values.alias("v")).agg(F.approx_count_distinct("v")).head()[0]
+        counted = self.columns.select(values.alias("v")).agg(F.approx_count_distinct("v"))
+        return counted.collect()[0][0]
 
     def first_rows(self) -> pa.Table:
         rows = [row.asDict() for row in self.rows.limit(HEAD_LINES).collect()]
@@ -76,10 +77,10 @@ class SparkTable(Table):
 
     def locate(self, row: Mapping[str, object]) -> tuple[str, int | None] | None:
         if not self.parser:
-            same = [F.col(quoted(name)).eqNullSafe(value) for name, value in row.items()]
+            same = [F.col(quoted(name)).eqNullSafe(F.lit(value)) for name, value in row.items()]
             found = self.rows.where(reduce(and_, same)).select(F.input_file_name()).first()
             return (unquote(found[0]), None) if found and found[0] else None
-        is_it = F.col(LINE) == row[LINE]
+        is_it = F.col(LINE) == F.lit(row[LINE])
         if not (found := self._frame.where(is_it).select(_FILE).first()):
             return None
         # Spark keeps the splits of one file in order.
