@@ -90,6 +90,14 @@ def test_a_near_target_is_reached_by_more_edges_that_lift_more_members():
     assert fewest["median_change"] < 0 < broad["median_change"]
 
 
+def test_a_majority_gets_links_too():
+    network = Model(600, 5, red_share=0.7, red_homophily=0.5, blue_homophily=0.5).grow(seed=1)
+    nodes = pd.DataFrame({"id": range(600), "group": network.colours.astype(str)})
+    example = Example(network.edges().to_pandas(), nodes, undirected=True)
+    found = recomputed(example, phi=example.dense.share("1") + 0.05)
+    assert found["links"] >= 100 and found["median_change"] > 0
+
+
 def test_links_that_harm_most_members_are_given_only_to_those_who_ask():
     example = attached(undirected=True, size=300)
     near = {"phi": example.dense.share("1") + 0.003}

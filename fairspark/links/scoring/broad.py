@@ -144,6 +144,16 @@ class BroadUndirected(ByOtherValues):
         own = state.problem.jump_probability * self.members
         self.aim = with_fields(self.nodes, value=self.nodes["value"] - self.discount * own)
 
+    def shortlists(self, limits: Limits, wanted: int, quota: int) -> Iterator[Shortlist]:
+        found = 0
+        for shortlist in super().shortlists(limits, wanted, quota):
+            found += len(shortlist.edits)
+            yield shortlist
+        # Where members link mostly to members, as in a majority, no edge may bring others that
+        # much. Edges then go by their whole gain, and the members gain by being their ends.
+        if not found:
+            yield from FirstOrder(self.state, self.settings).shortlists(limits, wanted, quota)
+
 
 class OneByOne(BroadUndirected):
     """For a target that is reached before the edges have touched most of the members.
