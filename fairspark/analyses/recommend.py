@@ -144,8 +144,6 @@ def _with_personalized(effect: AnyEffect, before: State, after: State) -> AnyEff
 
 def _message(objective: str, choice: Choice) -> str:
     message = ENDINGS[choice.stopped]
-    if objective == "broad" and choice.stopped == "candidates":
-        message = "No further candidate that was considered would help the group broadly."
     if falls_short(objective, choice.stopped):
         gap = choice.state.problem.targets.phi - choice.state.share
         message += f" The share is still {gap:.6f} below its target."

@@ -48,14 +48,14 @@ _VALUE_STEP = 2.0**-29
 
 _MESSAGES = {
     "already_fair": "The group is already at or above its target, so no weight is changed.",
-    "target_reached": "Changes of up to {bound} reach the target, and no smaller ones do.",
-    "out_of_reach": "The target is out of reach: no changes of up to {bound} give a higher share.",
+    "target_reached": "Changes of up to {bound} reach the target, and no smaller ones{rule} do.",
+    "out_of_reach": "The target is out of reach: no changes of up to {bound}{rule} give a higher "
+    "share.",
     "maximized": "No changes of up to {bound} give a higher share.",
 }
-_CONDITIONS = {
-    "nobody": "",
-    "sinks": " So that few members lose, links to members who link to nobody may only gain weight.",
-    "members": " So that few members lose, links to members may only gain weight.",
+_RULES = {
+    "sinks": "So that few members lose, links to members who link to nobody may only gain weight.",
+    "members": "So that few members lose, links to members may only gain weight.",
 }
 _HARMFUL = "No weight is changed: most members would lose by the weights that raise the share."
 
@@ -80,8 +80,9 @@ def reweight(
         losing = gains.members_losing or 0
         if settings.objective != "broad" or losing <= _MOST_LOSING:
             break
-    message = _MESSAGES[stopped].format(bound=f"{100 * after.policy.bound:.3g}%")
-    message += _CONDITIONS[spared]
+    bound, rule = f"{100 * after.policy.bound:.3g}%", _RULES.get(spared)
+    message = _MESSAGES[stopped].format(bound=bound, rule=" under that rule" if rule else "")
+    message = f"{rule} {message}" if rule else message
     if spared == "members" and losing > max(_MOST_LOSING, gains.members_gaining or 0):
         after, stopped, message = before, "out_of_reach", _HARMFUL
         gains = who_gains(targets, old, old)

@@ -41,9 +41,10 @@ def fair_ranking(view: View, group: Group) -> Iterator[str]:
         cost += f", but {part(fair.members_losing)} of its members would lose rank"
     yield f"With no link changed, its share would go {share}{cost}."
     if (top := (group.fair_top_share or {}).get(100)) is not None:
-        cases["The top 100"] = (group.top_share or {}).get(100), top
+        cases["The top 100"] = now, _ = (group.top_share or {}).get(100), top
         if top < _UNFAIR_TOP * group.target_share:
-            yield f"It would still be only {part(top)} of the top 100; a fair list mends that."
+            change = "fall to" if top < (now or 0) else "still be only"
+            yield f"It would {change} {part(top)} of the top 100; a fair list mends that."
         elif top > group.target_share / _UNFAIR_TOP:
             yield f"It would be {part(top)} of the top 100, well over its target."
     for title, (before, after) in cases.items():

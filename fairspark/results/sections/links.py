@@ -14,10 +14,11 @@ ENDINGS = {
     "parity": "The recommended changes reach the target.",
     "optimum": "No other choice within each source's budget gives a higher share.",
     "budget": "The budget is spent.",
-    "candidates": "No further candidate that was considered would help.",
+    "candidates": "No further candidate that was considered would help. A larger --per-source or "
+    "--hops may allow more.",
     "gains": "Further changes would gain less than the tolerance.",
     "harm": "The changes that were found would lower most members' rank, so none is recommended. "
-    "A fair ranking can close the gap without that. To see them anyway, give --top-k.",
+    "Try --action reweight, or a fair ranking. To see them anyway, give --top-k.",
 }
 
 
