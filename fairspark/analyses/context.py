@@ -86,7 +86,9 @@ def job_context(
         attributes=attributes,
         protected=protected,
         side_tables=dict(prepared.side_tables),
-        solver=Solver(settings.tolerance, settings.max_passes, graph.mixed_precision),
+        solver=Solver(
+            settings.tolerance, settings.max_passes, graph.mixed_precision, graph.is_huge
+        ),
         stopwatch=stopwatch,
         covariates=covariates,
     )

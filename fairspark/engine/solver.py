@@ -25,6 +25,7 @@ Columns = Array  # a row for each node, a column for each right-hand side
 
 # Passes between extrapolations. Longer cycles save few passes, and hold more vectors.
 _CYCLE_IN_DOUBLE, _CYCLE_IN_SINGLE = 7, 10
+_PASSES_IN_A_SHORT_JOB = 3
 _AT_ONCE = 1 << 13  # numbers of each step, so that all stay in the processor's cache
 
 
@@ -61,6 +62,9 @@ class Solver:
     # Whether a cycle's inner passes are in single precision, which halves their traffic. The
     # bound then comes from one more pass, in double precision.
     mixed_precision: bool = False
+    # Whether a cycle is cut into several Spark jobs. Spark keeps all the messages of a job until
+    # it ends, and those of a whole cycle take several times the disk that the graph does.
+    short_jobs: bool = False
     solves: list[Solve] = field(default_factory=list)
 
     def solve(self, *systems: System, tolerance: float | None = None) -> list[Columns]:
@@ -110,6 +114,8 @@ class Solver:
         precision = np.float32 if self.mixed_precision and length > 1 else float
         steps = [map_blocks(np.asfortranarray, system.constant + system.apply(x) - x, precision)]
         while len(steps) < length:
+            if self.short_jobs and len(steps) % _PASSES_IN_A_SHORT_JOB == 1:
+                x.blocks.save()
             steps.append(map_blocks(np.asfortranarray, system.apply(steps[-1]), precision))
         weights, mixed = np.ones(1), steps[0]
         if length > 1:

@@ -16,6 +16,7 @@ from fairspark.graph.ids import sort_keys
 from fairspark.results.sections.input import InputCounts
 
 _MIXED_PRECISION_FROM_NODES = 200_000
+_HUGE_FROM_EDGES = 250_000_000
 
 
 class NodeTable(NamedTuple):
@@ -50,6 +51,11 @@ class Graph:
     def mixed_precision(self) -> bool:
         """Whether single precision pays: by shorter messages, or in the processor's cache."""
         return self.node_count >= _MIXED_PRECISION_FROM_NODES
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether the executors' disks matter more than the overhead of a Spark job."""
+        return self.edge_count >= _HUGE_FROM_EDGES
 
     @property
     def groups(self) -> Groups:

@@ -46,3 +46,21 @@ def test_a_pass_shuffles_little_but_its_messages():
     passes, shuffled = np.subtract(costs[1], costs[0])
     assert passes >= 3
     assert 4 * ghosts <= shuffled / passes <= 1.3 * 4 * ghosts
+
+
+def test_a_huge_graph_keeps_fewer_messages_at_a_time_and_gives_the_same(monkeypatch):
+    class Watched(StagedBlocks):
+        most_bytes = 0
+
+        def collect(self, job):
+            before, mail = self.shuffled_bytes, super().collect(job)
+            if not job.stages[0].scans:
+                self.most_bytes = max(self.most_bytes, self.shuffled_bytes - before)
+            return mail
+
+    usual, short = Watched(BLOCKS), Watched(BLOCKS)
+    expected = run("rank", EDGES, GROUPS, blocks=BLOCKS, staged=usual)
+    monkeypatch.setattr("fairspark.graph.graph._HUGE_FROM_EDGES", 0)
+    found = run("rank", EDGES, GROUPS, blocks=BLOCKS, staged=short)
+    pd.testing.assert_frame_equal(found.nodes, expected.nodes, check_exact=True)
+    assert short.most_bytes < usual.most_bytes / 2
