@@ -43,7 +43,7 @@ def graphframes(graph: Path, out: Path, steps: int) -> float:
     import pyspark
     from graphframes import GraphFrame
 
-    from fairspark.io.reading.components import SPARK_3_JAR, SPARK_4_JAR
+    from fairspark.api.components import SPARK_3_JAR, SPARK_4_JAR
 
     spark = tuned_session(SPARK_3_JAR if pyspark.__version__.startswith("3.") else SPARK_4_JAR)
     start = time.perf_counter()

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type
 
 from fairspark.api import frames
+from fairspark.api.components import largest_component
 from fairspark.api.inputs import refuse_changed_files
 from fairspark.api.output import StagedOutput
 from fairspark.api.profile import block_count
@@ -21,7 +22,6 @@ from fairspark.errors import InputError
 from fairspark.io.files import split_uri
 from fairspark.io.files.parquet import ID_COLUMNS
 from fairspark.io.reading.checking import Ids
-from fairspark.io.reading.components import largest_component
 from fairspark.io.reading.request import Request
 from fairspark.io.reading.spark import SparkTable, is_from_spark, unreadable_file
 from fairspark.progress import log

@@ -7,7 +7,7 @@ import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
-from fairspark.io.reading.components import SPARK_3_JAR, SPARK_4_JAR
+from fairspark.api.components import SPARK_3_JAR, SPARK_4_JAR
 from tests.platforms.submitting import IVY_SETTINGS
 
 RELEASE = ".".join(pyspark.__version__.split(".")[:2])

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from fairspark.engine.spark.settings import temporarily
 from fairspark.errors import InputError
 from fairspark.io.reading.checking import Checker, Ids
 from fairspark.io.reading.spark import SparkTable, map_batches, quoted
@@ -18,6 +19,9 @@ from fairspark.jvm import freeing_rdds
 SPARK_3_JAR = "io.graphframes:graphframes-spark3_2.12:0.11.0"
 SPARK_4_JAR = "io.graphframes:graphframes-spark4_2.13:0.12.3"
 _MEMBER, _INSIDE = "_fairspark_member", "_fairspark_inside"
+# Spark keeps a text of every plan. GraphFrames nests its caches, each of which doubles that text,
+# and without a limit it fills the heap even for a tiny graph.
+_SHORT_PLANS = {"spark.sql.maxPlanStringLength": "100000"}
 
 
 def largest_component(
@@ -31,7 +35,7 @@ def largest_component(
     good = partial(map_batches, partial(_good_ends, edges.checker(ids)))
     # GraphFrames never frees its local checkpoints.
     held.enter_context(freeing_rdds(edges.rows.sparkSession, "Checkpoint at TwoPhase"))
-    # Not cached: each cache within another doubles the plans that Spark prints, and fills the heap.
+    held.enter_context(temporarily(edges.rows.sparkSession, _SHORT_PLANS))
     links = edges.rows.mapInArrow(good, f"src {kind}, dst {kind}")
     components = _components(links, held)
     sizes = components.groupBy("component").agg(F.count("*").alias("n"), F.min("member"))
