@@ -16,7 +16,7 @@ import pandas as pd
 from follower_graph import write_graph
 from moto.s3.models import s3_backends
 from moto.server import ThreadedMotoServer
-from standalone import SPARK
+from s3a import s3a_settings
 from timing import run_job
 
 NODES = 20_000
@@ -29,22 +29,6 @@ def write_grouped_graph(folder: Path, groups: int) -> None:
     nodes.assign(group=[f"g{n % groups}" for n in range(NODES)]).to_parquet(path, index=False)
 
 
-def s3a_options(endpoint: str) -> list[str]:
-    hadoop = next(SPARK.glob("jars/hadoop-client-api-*.jar")).stem.rpartition("-")[2]
-    s3a = {
-        "endpoint": endpoint,
-        "endpoint.region": "us-east-1",
-        "path.style.access": "true",
-        "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-        "access.key": "dummy",
-        "secret.key": "dummy",
-    }
-    settings = {f"spark.hadoop.fs.s3a.{key}": value for key, value in s3a.items()}
-    settings["spark.jars.packages"] = f"org.apache.hadoop:hadoop-aws:{hadoop}"
-    settings["spark.jars.ivySettings"] = str(Path(__file__).with_name("ivysettings.xml"))
-    return [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--blocks", type=int, default=256)
@@ -55,7 +39,8 @@ def main() -> None:
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
     stored = s3_backends["123456789012"]["aws"].create_bucket("lake", "us-east-1").keys
-    options = s3a_options("http://{}:{}".format(*server.get_host_and_port()))
+    settings = s3a_settings("http://{}:{}".format(*server.get_host_and_port()))
+    options = [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
     job = f"audit --protected g0 --jump-probability 0.85 --top-k 0 --blocks {given.blocks}"
     job += " --scratch s3a://lake/scratch"
     with tempfile.TemporaryDirectory() as temporary, ThreadPoolExecutor(1) as pool:

@@ -14,9 +14,10 @@ from fairspark.io.files.globs import literal
 from fairspark.io.publishing import lock, overlap
 from fairspark.io.publishing import publication as publishing
 from fairspark.io.publishing.publication import publication, read_summary
+from scripts.s3a import s3a_settings
 from tests.conftest import ROOT
 from tests.io.test_files import check_contract
-from tests.platforms.submitting import HADOOP_VERSION, cluster_environment, succeed
+from tests.platforms.submitting import cluster_environment, succeed
 
 FOLDER = "s3a://lake/weekly é/out"
 
@@ -97,23 +98,8 @@ def test_s3a(endpoint, tmp_path):
     succeed([sys.executable, "-m", __name__, endpoint], cwd=ROOT, env=environment)
 
 
-def s3a_session(endpoint):
-    builder = SparkSession.builder
-    builder.config("spark.jars.packages", f"org.apache.hadoop:hadoop-aws:{HADOOP_VERSION}")
-    for key, value in {
-        "endpoint": endpoint,
-        "endpoint.region": "us-east-1",
-        "path.style.access": "true",
-        "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-        "access.key": "dummy",
-        "secret.key": "dummy",
-    }.items():
-        builder.config(f"spark.hadoop.fs.s3a.{key}", value)
-    return builder.getOrCreate()
-
-
 if __name__ == "__main__":
-    with s3a_session(sys.argv[1]) as spark:
+    with SparkSession.builder.config(map=s3a_settings(sys.argv[1])).getOrCreate() as spark:
         check_contract(files_at(spark, FOLDER), "s3a://lake")
         check_publishing(spark, files_at(spark, FOLDER), spark.range(5, numPartitions=2))
         assert spark.read.parquet(literal(f"{FOLDER}/nodes")).count() == 5
